@@ -1,0 +1,41 @@
+"""All that a plugin may import. Nothing here loads torch, apart from the `distributions` module."""
+
+from agent_runtime.contracts.backbone import ActionDistribution, Backbone, Memory
+from agent_runtime.contracts.benchmark import Benchmark, Findings
+from agent_runtime.contracts.errors import AgentRuntimeError, UnknownNameError, suggestion
+from agent_runtime.contracts.experience import Episode, Preferences
+from agent_runtime.contracts.hooks import hookimpl
+from agent_runtime.contracts.optimizer import Candidate, Optimizer, Round, Schedule
+from agent_runtime.contracts.plugin import Plugin, Progress, no_progress
+from agent_runtime.contracts.seeds import PRETRAINING_SEEDS
+from agent_runtime.contracts.settings import Settings, validate
+from agent_runtime.contracts.task import Prompt, Split, Task
+from agent_runtime.contracts.world import World
+
+__all__ = [
+    "PRETRAINING_SEEDS",
+    "ActionDistribution",
+    "AgentRuntimeError",
+    "Backbone",
+    "Benchmark",
+    "Candidate",
+    "Episode",
+    "Findings",
+    "Memory",
+    "Optimizer",
+    "Plugin",
+    "Preferences",
+    "Progress",
+    "Prompt",
+    "Round",
+    "Schedule",
+    "Settings",
+    "Split",
+    "Task",
+    "UnknownNameError",
+    "World",
+    "hookimpl",
+    "no_progress",
+    "suggestion",
+    "validate",
+]

@@ -1,0 +1,90 @@
+"""A backbone: a frozen goal-conditioned policy and its prompt encoders."""
+
+from __future__ import annotations
+
+import hashlib
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Protocol, Self
+
+from agent_runtime.contracts.errors import AgentRuntimeError
+from agent_runtime.contracts.plugin import Plugin, Progress
+
+if TYPE_CHECKING:
+    import numpy as np
+    from torch import Tensor, nn
+
+Memory = tuple["Tensor", ...]
+"""A policy's recurrent state. Every tensor has the batch as its first axis."""
+
+
+class ActionDistribution(Protocol):
+    """A normalised distribution at each (episode, step). Acting and scoring both use it."""
+
+    def sample(self, streams: Sequence[np.random.Generator]) -> np.ndarray:
+        """One action for each episode's last step, drawn only from that episode's stream."""
+
+    def log_prob(self, actions: Tensor) -> Tensor:
+        """Log-probabilities, shaped (episodes, steps)."""
+
+    def kl(self, other: Self) -> Tensor:
+        """KL(self || other), shaped (episodes, steps)."""
+
+
+class Backbone(Plugin, ABC):
+    """`perceive` does the work that no latent can change, once; `act` does the rest."""
+
+    latent_size: int
+    module: nn.Module
+    """Every weight that bears on the policy's behaviour. The host freezes it."""
+    blank_action: np.ndarray
+    """Stands for the previous action at an episode's first step."""
+    worlds: Sequence[str] | None = None
+    """The worlds that it can play; None if it does not say."""
+
+    @abstractmethod
+    def act(
+        self, features: Tensor, previous_actions: Tensor, latents: Tensor, memory: Memory
+    ) -> tuple[ActionDistribution, Memory]:
+        """Run the policy over (episodes, steps, ...) inputs, with one latent an episode.
+
+        One call over many steps must equal many calls of one step, and be differentiable in `latents`.
+        """
+
+    def initial_memory(self, episodes: int) -> Memory:
+        return ()
+
+    def perceive(self, observations: np.ndarray) -> Tensor:
+        """Features for a batch of observations, each by itself."""
+        import torch
+
+        return torch.tensor(observations, dtype=torch.float32)
+
+    def encode_text(self, text: str) -> np.ndarray:
+        raise AgentRuntimeError(f"Backbone {self.name!r} takes no text prompt. Give a video or a latent.")
+
+    def encode_video(self, frames: Iterable[np.ndarray]) -> np.ndarray:
+        """The latent for a clip, given as RGB frames of any one size. Read only as many as you need."""
+        raise AgentRuntimeError(f"Backbone {self.name!r} takes no video prompt. Give text or a latent.")
+
+    def sampling(self) -> dict[str, Any]:
+        """Settings that shape the distribution, such as a temperature. They are kept with episodes."""
+        return {}
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Identifies the weights, and so which latents mean something to this backbone."""
+        import torch
+
+        digest = hashlib.sha256()
+        for name, tensor in sorted(self.module.state_dict().items()):
+            digest.update(f"{name}:{tuple(tensor.shape)}".encode())
+            digest.update(tensor.detach().cpu().contiguous().flatten().view(torch.uint8).numpy().data)
+        return digest.hexdigest()[:16]
+
+    @classmethod
+    def pretrain(cls, folder: Path, options: dict[str, Any], workers: int, progress: Progress) -> Path:
+        """Build new weights in `folder`, resuming any work found there, and return their file."""
+        raise AgentRuntimeError(f"Backbone {cls.name!r} has no pretraining recipe.")

@@ -1,0 +1,46 @@
+"""Ready action distributions. Importing this module imports torch."""
+
+from collections.abc import Sequence
+from typing import Self
+
+import numpy as np
+import torch
+from torch import Tensor
+
+
+class Categorical:
+    """One discrete action a step, from logits shaped (episodes, steps, actions)."""
+
+    def __init__(self, logits: Tensor) -> None:
+        self.log_probs = torch.log_softmax(logits, dim=-1)
+
+    def sample(self, streams: Sequence[np.random.Generator]) -> np.ndarray:
+        cumulative = self.log_probs[:, -1].detach().double().exp().cumsum(-1).cpu().numpy()
+        draws = np.array([stream.random() for stream in streams]) * cumulative[:, -1]
+        return (cumulative <= draws[:, None]).sum(-1)
+
+    def log_prob(self, actions: Tensor) -> Tensor:
+        return self.log_probs.gather(-1, actions.long().unsqueeze(-1)).squeeze(-1)
+
+    def kl(self, other: Self) -> Tensor:
+        # An impossible action adds nothing, where the product would be 0 times infinity.
+        gaps = torch.where(self.log_probs.isneginf(), 0.0, self.log_probs - other.log_probs)
+        return (self.log_probs.exp() * gaps).sum(-1)
+
+
+class Gaussian:
+    """A vector of independent continuous actions a step, shaped (episodes, steps, dimensions)."""
+
+    def __init__(self, mean: Tensor, std: Tensor) -> None:
+        self.normal = torch.distributions.Normal(mean, std, validate_args=False)
+
+    def sample(self, streams: Sequence[np.random.Generator]) -> np.ndarray:
+        mean, std = (part[:, -1].detach().cpu().numpy() for part in (self.normal.loc, self.normal.scale))
+        noise = np.stack([stream.standard_normal(mean.shape[1], dtype=np.float32) for stream in streams])
+        return mean + std * noise
+
+    def log_prob(self, actions: Tensor) -> Tensor:
+        return self.normal.log_prob(actions).sum(-1)
+
+    def kl(self, other: Self) -> Tensor:
+        return torch.distributions.kl_divergence(self.normal, other.normal).sum(-1)

@@ -1,0 +1,43 @@
+"""Episodes, and preferences between them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import numpy as np
+
+
+@dataclass(frozen=True, eq=False)
+class Episode:
+    seed: int
+    """The world's seed. In a repeatable world, episodes with one seed share their start."""
+    score: float
+    """The task's metric for this episode."""
+    actions: np.ndarray
+    """As sampled, before any mask, with steps as the first axis."""
+    rewards: np.ndarray
+    events: Mapping[str, np.ndarray]
+    """Counts at each step, for the events that happened."""
+    terminated: bool
+    """True if the episode reached an end, and False if it was cut short."""
+    observations: Callable[[], np.ndarray] = field(repr=False)
+    """Reads the observations from the bank. There is one more of them than of actions."""
+    features: Callable[[], np.ndarray] = field(repr=False)
+    """What the backbone perceived in each observation. Computed once."""
+
+    def __len__(self) -> int:
+        return len(self.actions)
+
+
+@dataclass(frozen=True, eq=False)
+class Preferences:
+    """Episode `winners[k]` beats episode `losers[k]`. Both are indices into one list of episodes."""
+
+    winners: np.ndarray
+    losers: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.winners)

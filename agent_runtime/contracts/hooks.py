@@ -1,0 +1,45 @@
+"""The pluggy hooks. They only announce classes; behaviour lives on the classes.
+
+Import heavy libraries inside the hook, so that they load only when that kind of plugin is wanted.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+import pluggy
+
+if TYPE_CHECKING:
+    from agent_runtime.contracts.backbone import Backbone
+    from agent_runtime.contracts.benchmark import Benchmark
+    from agent_runtime.contracts.optimizer import Optimizer
+    from agent_runtime.contracts.world import World
+
+PROJECT = "agent_runtime"
+hookspec = pluggy.HookspecMarker(PROJECT)
+hookimpl = pluggy.HookimplMarker(PROJECT)
+
+
+@hookspec
+def worlds() -> Iterable[type[World]]:
+    """The worlds that this plugin adds."""
+    return ()
+
+
+@hookspec
+def backbones() -> Iterable[type[Backbone]]:
+    """The backbones that this plugin adds."""
+    return ()
+
+
+@hookspec
+def optimizers() -> Iterable[type[Optimizer]]:
+    """The optimizers that this plugin adds."""
+    return ()
+
+
+@hookspec
+def benchmarks() -> Iterable[type[Benchmark]]:
+    """The benchmarks that this plugin adds."""
+    return ()

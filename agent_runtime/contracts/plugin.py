@@ -1,0 +1,25 @@
+"""What every kind of plugin has in common."""
+
+from collections.abc import Callable
+from typing import Any, ClassVar
+
+from pydantic import BaseModel
+
+from agent_runtime.contracts import settings as _settings
+
+Progress = Callable[[str, int, int], None]
+"""Told a stage's name, how much of it is done, and its total."""
+
+
+def no_progress(stage: str, done: int, total: int) -> None:
+    """The `Progress` that shows nothing."""
+
+
+class Plugin:
+    """A named class with validated settings. Its docstring's first line describes it in listings."""
+
+    name: ClassVar[str]
+    Settings: ClassVar[type[BaseModel]] = _settings.Settings
+
+    def __init__(self, settings: Any = None) -> None:
+        self.settings: Any = self.Settings() if settings is None else settings

@@ -1,0 +1,59 @@
+"""Validation of everything that users write: config, tasks, set-ups and plugin settings."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, TypeVar, get_args
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from agent_runtime.contracts.errors import AgentRuntimeError, suggestion
+
+MOST_PROBLEMS_LISTED = 10
+Model = TypeVar("Model", bound=BaseModel)
+
+
+class Settings(BaseModel):
+    """An immutable model that refuses unknown keys, NaN and infinity."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
+
+
+def validate(model: type[Model], data: Any, source: str) -> Model:
+    """Build `model` from `data`, or raise an error that names `source` and each faulty key."""
+    try:
+        return model.model_validate(data)
+    except ValidationError as error:
+        problems = [_describe(model, problem) for problem in error.errors()[:MOST_PROBLEMS_LISTED]]
+        separator = " " if len(problems) == 1 else "\n  "
+        raise AgentRuntimeError(f"{source}:{separator}{separator.join(problems)}") from None
+
+
+def _describe(model: type[BaseModel], problem: Any) -> str:
+    location = problem["loc"]
+    key = ".".join(str(part) for part in location if part != "[key]")
+    if problem["type"] == "extra_forbidden":
+        hint = suggestion(str(location[-1]), _keys_at(model, location[:-1]))
+        return f"unknown key {key!r}. {hint}".rstrip()
+    if problem["type"] == "missing":
+        return f"{key!r} is missing."
+    if problem["type"] in ("model_type", "dict_type"):
+        message = "expected `key: value` pairs"
+    else:
+        message = problem["msg"].removeprefix("Value error, ").rstrip(".")
+    ending = "" if message.endswith("?") else "."
+    return f"{key}: {message}{ending}" if key else f"{message}{ending}"
+
+
+def _keys_at(model: type[BaseModel], location: Sequence[int | str]) -> list[str]:
+    for part in location:
+        # Other parts are dictionary keys and list positions, which stay within the same model.
+        if isinstance(part, str) and part in model.model_fields:
+            model = next(_models_in(model.model_fields[part].annotation), model)
+    return list(model.model_fields)
+
+
+def _models_in(annotation: Any) -> Iterator[type[BaseModel]]:
+    if arguments := get_args(annotation):
+        for argument in arguments:
+            yield from _models_in(argument)
+    elif isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        yield annotation

@@ -1,0 +1,84 @@
+"""A task: what to do in a world, how it starts and how it is scored."""
+
+from typing import Any, Literal, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from agent_runtime.contracts.errors import AgentRuntimeError
+from agent_runtime.contracts.settings import Settings
+
+LONGEST_HORIZON = 100_000
+LONGEST_PROMPT = 2000
+Split = Literal["id", "ood"]
+
+
+class Prompt(Settings):
+    """Text, or the path of a video or of a latent. Exactly one is given."""
+
+    text: str | None = Field(default=None, min_length=1, max_length=LONGEST_PROMPT)
+    video: str | None = Field(default=None, min_length=1)
+    latent: str | None = Field(default=None, min_length=1)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _bare_text(cls, given: Any) -> Any:
+        return {"text": given} if isinstance(given, str) else given
+
+    @model_validator(mode="after")
+    def _one_kind(self) -> Self:
+        if [self.text, self.video, self.latent].count(None) != 2:
+            raise ValueError("give exactly one of a text, a video or a latent file")
+        return self
+
+
+class Shift(Settings):
+    """What differs in the shifted variant. Each key of `setup` replaces the task's key of that name."""
+
+    setup: dict[str, Any] = Field(default_factory=dict)
+    horizon: int | None = Field(default=None, ge=1, le=LONGEST_HORIZON, strict=True)
+
+
+class Task(Settings):
+    name: str = Field(max_length=100)
+    world: str
+    prompt: Prompt
+    horizon: int = Field(default=100, ge=1, le=LONGEST_HORIZON, strict=True)
+    setup: dict[str, Any] = Field(default_factory=dict)
+    reward: dict[str, float] = Field(default_factory=dict)
+    metric: Literal["mean", "success"] = "mean"
+    provides: list[str] = Field(default_factory=list)
+    mask: list[str] = Field(default_factory=list)
+    shifted: Shift | None = None
+
+    @field_validator("name")
+    @classmethod
+    def _plain_name(cls, name: str) -> str:
+        if not (name[:1].isalnum() and name.replace("_", "").replace("-", "").isalnum()):
+            raise ValueError("use letters, digits, `_` and `-`, and start with a letter or digit")
+        return name.lower()
+
+    @property
+    def full_name(self) -> str:
+        return f"{self.world}.{self.name}"
+
+    def variant(self, split: Split) -> Self:
+        """The task as it is played in distribution (`id`) or shifted (`ood`)."""
+        if split == "id":
+            return self
+        if split != "ood":
+            raise AgentRuntimeError(f"The split is 'id' or 'ood', not {split!r}.")
+        if self.shifted is None:
+            raise AgentRuntimeError(
+                f"Task {self.full_name} has no shifted variant. Add a `shifted` key to it."
+            )
+        changes = {"setup": self.setup | self.shifted.setup, "horizon": self.shifted.horizon or self.horizon}
+        return self.model_copy(update=changes)
+
+    def score(self, total_reward: float) -> float:
+        """An episode's return: its total reward or, for the success metric, 1 if that is above 0."""
+        return float(total_reward > 0) if self.metric == "success" else total_reward
+
+    @property
+    def ends_on_reward(self) -> bool:
+        """Whether the first reward settles the score, so that playing on would be wasted."""
+        return self.metric == "success" and all(weight >= 0 for weight in self.reward.values())
