@@ -1,0 +1,10 @@
+"""Crafter (Hafner, 2021), on the `crafter` package's own rules."""
+
+from agent_runtime.contracts import World, hookimpl
+
+
+@hookimpl
+def worlds() -> list[type[World]]:
+    from agent_runtime_plugins.worlds.crafter.world import CrafterWorld
+
+    return [CrafterWorld]

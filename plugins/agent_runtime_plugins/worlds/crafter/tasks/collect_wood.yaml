@@ -1,0 +1,12 @@
+name: collect_wood
+world: crafter
+prompt: collect wood
+horizon: 100
+reward: {collect_wood: 1}
+metric: mean
+provides: [wood]
+shifted:
+  setup:
+    start: shore
+    time: dusk
+    inventory: {wood_pickaxe: 1, stone_sword: 1}

@@ -1,0 +1,13 @@
+name: make_wood_pickaxe
+world: crafter
+prompt: make a wood pickaxe
+horizon: 25
+reward: {make_wood_pickaxe: 1}
+metric: success
+provides: [wood_pickaxe]
+shifted:
+  setup:
+    start: shore
+    time: dusk
+    inventory: {sapling: 2}
+    nearby: {cow: 2}

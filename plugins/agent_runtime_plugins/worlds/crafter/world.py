@@ -1,0 +1,39 @@
+"""The plugin class."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import gymnasium
+import numpy as np
+
+from agent_runtime.contracts import World
+from agent_runtime_plugins.worlds.crafter import names, setup
+
+_NOOP = names.ACTIONS.index("noop")
+
+
+class CrafterWorld(World):
+    """Crafter, a 2D survival game with 22 achievements."""
+
+    name = "crafter"
+    Setup = setup.Setup
+    events = names.EVENTS
+    maskable = names.ACTIONS
+    repeatable = True
+    default_backbone = "crafter-small"
+    demo_task = "collect_wood"
+
+    def make(self, setup: Any) -> gymnasium.Env:
+        from agent_runtime_plugins.worlds.crafter.env import CrafterEnv
+
+        return CrafterEnv(setup)
+
+    def builtin_tasks(self) -> Mapping[str, Path]:
+        return {path.stem: path for path in sorted(Path(__file__).with_name("tasks").glob("*.yaml"))}
+
+    def to_world_action(self, action: np.ndarray, mask: Sequence[str]) -> int:
+        return _NOOP if names.ACTIONS[int(action)] in mask else int(action)
+
+    def picture(self, observation: np.ndarray) -> np.ndarray:
+        return observation[:-1, :-1]  # The last row and column are spare.
