@@ -1,0 +1,55 @@
+"""One bank: its database and its files."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from sqlalchemy import Connection
+
+from latent_store.database import Database
+from latent_store.errors import BankError
+from latent_store.files import Files
+from latent_store.runs import Runs
+from latent_store.skills import Skills
+from latent_store.tasks import Tasks
+
+
+class Transaction:
+    def __init__(self, connection: Connection) -> None:
+        self.tasks = Tasks(connection)
+        self.skills = Skills(connection)
+        self.runs = Runs(connection)
+
+
+class Bank:
+    """Many threads and processes may use one bank at once."""
+
+    def __init__(self, location: str | Path) -> None:
+        self.path = _path_of(str(location))
+        self.files = Files(self.path)
+        self._database = Database(self.path, self.files)
+
+    @contextmanager
+    def read(self) -> Iterator[Transaction]:
+        """One consistent view. It neither waits for writers nor creates the bank."""
+        with self._database.read() as connection:
+            yield Transaction(connection)
+
+    @contextmanager
+    def write(self) -> Iterator[Transaction]:
+        """All of the block's changes, or none. Other writers wait, so keep it short."""
+        with self._database.write() as connection:
+            yield Transaction(connection)
+
+    def close(self) -> None:
+        self._database.close()
+
+
+def _path_of(location: str) -> Path:
+    path = location.removeprefix("sqlite:///")
+    if "://" in path:
+        # Only the scheme is repeated, since the rest may hold a password.
+        raise BankError(f"A bank is a file's path or a sqlite:/// URL, not a {path.partition(':')[0]} URL.")
+    if path in ("", ":memory:") or not Path(path).resolve().name:
+        raise BankError(f"A bank needs a file, such as skills.db, not {location!r}.")
+    return Path(path).expanduser().resolve()

@@ -1,0 +1,45 @@
+"""Turns storage failures into messages that name the cause and the fix."""
+
+import errno
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from sqlalchemy.exc import DBAPIError
+
+_FULL = "cannot grow: the disk is full. Free some space and run the command again; nothing stored was lost."
+_READ_ONLY = "cannot be opened for writing. Check that its folder exists and that you may write there."
+_EXPLANATIONS = {
+    sqlite3.SQLITE_FULL: _FULL,
+    sqlite3.SQLITE_IOERR: "could not be read or written. Check that the disk is not full or failing.",
+    sqlite3.SQLITE_NOTADB: "is not a SQLite database. Name another file as the bank.",
+    sqlite3.SQLITE_CORRUPT: "is corrupt. Restore it from a backup, or name another file as the bank.",
+    sqlite3.SQLITE_BUSY: "stayed locked by another program. Close that program and try again.",
+    sqlite3.SQLITE_CANTOPEN: _READ_ONLY,
+    sqlite3.SQLITE_READONLY: _READ_ONLY,
+}
+
+
+class BankError(Exception):
+    """The bank cannot do what was asked. It is as it was before the failed write."""
+
+
+def corrupt(bank: Path) -> BankError:
+    return BankError(f"The bank {bank} {_EXPLANATIONS[sqlite3.SQLITE_CORRUPT]}")
+
+
+@contextmanager
+def explained(bank: Path) -> Iterator[None]:
+    try:
+        yield
+    except (DBAPIError, sqlite3.Error) as error:
+        cause = error.orig if isinstance(error, DBAPIError) else error
+        primary_code = getattr(cause, "sqlite_errorcode", 0) & 0xFF
+        if primary_code in _EXPLANATIONS:
+            raise BankError(f"The bank {bank} {_EXPLANATIONS[primary_code]}") from error
+        raise BankError(f"The bank {bank} refused the operation: {cause}.") from error
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise BankError(f"The bank {bank} {_FULL}") from error
+        raise BankError(f"The bank {bank} cannot use {error.filename}: {error.strerror}.") from error

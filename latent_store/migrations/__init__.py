@@ -1,0 +1,47 @@
+"""Brings a bank's schema up to date. Importing this imports Alembic, which is slow."""
+
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+from alembic import command
+from alembic.config import Config
+from alembic.script import ScriptDirectory
+from sqlalchemy import Connection
+
+from latent_store.errors import BankError
+from latent_store.schema import APPLICATION_ID
+
+SCRIPTS = Path(__file__).parent
+
+
+def refuse_newer(bank: Path, revision: str) -> None:
+    if revision not in {script.revision for script in ScriptDirectory(str(SCRIPTS)).walk_revisions()}:
+        raise BankError(f"The bank {bank} was written by a newer agent-runtime. Upgrade agent-runtime.")
+
+
+def upgrade(connection: Connection, bank: Path, current: str | None) -> None:
+    """Back the bank up, then apply every missing migration in one transaction."""
+    config = Config(attributes={"connection": connection})
+    config.set_main_option("script_location", str(SCRIPTS).replace("%", "%%"))
+    if current is not None:
+        with (
+            closing(sqlite3.connect(bank)) as source,
+            closing(sqlite3.connect(f"{bank}.{current}.backup")) as copy,
+        ):
+            source.backup(copy)
+    connection.exec_driver_sql("PRAGMA journal_mode=WAL")
+    # With foreign keys on, rebuilding a table would act on the rows that point to it.
+    connection.exec_driver_sql("PRAGMA foreign_keys=OFF")
+    try:
+        connection.exec_driver_sql("BEGIN IMMEDIATE")
+        connection.exec_driver_sql(f"PRAGMA application_id={APPLICATION_ID}")
+        command.upgrade(config, "head")
+        if connection.exec_driver_sql("PRAGMA foreign_key_check").first():
+            raise BankError(
+                f"Upgrading the bank {bank} would break references in it, so it was left as it is."
+            )
+        connection.commit()
+    finally:
+        connection.rollback()
+        connection.exec_driver_sql("PRAGMA foreign_keys=ON")

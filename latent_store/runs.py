@@ -1,0 +1,109 @@
+"""Runs and their episodes. A run is one `collect`, `tune` or `eval`; a batch is episodes of one latent."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+from sqlalchemy import Connection, insert, select, update
+
+from latent_store.schema import batches, counters, episodes, runs
+from latent_store.skills import Lineage, latent_bytes, lineage_id
+
+
+@dataclass(frozen=True)
+class Run:
+    id: int
+    checkpoint: dict[str, Any]
+    checkpoint_file: str | None
+
+
+@dataclass(frozen=True)
+class EpisodeRecord:
+    position: int
+    """Its place in its batch."""
+    seed: int
+    stream: int
+    """Seeds the sampling of actions."""
+    steps: int
+    score: float
+    terminated: bool
+    file: str | None
+    """None if only the outcome was kept."""
+
+
+_RUN = runs.c["id", "checkpoint", "checkpoint_file"]
+_EPISODE = episodes.c["position", "seed", "stream", "steps", "score", "terminated", "file"]
+
+
+class Runs:
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+
+    def unfinished(self, key: str) -> Run | None:
+        row = self._connection.execute(select(_RUN).where(runs.c.key == key, ~runs.c.finished)).first()
+        return None if row is None else Run(*row)
+
+    def start(self, key: str, request: dict[str, Any]) -> Run:
+        statement = insert(runs).values(key=key, request=request, checkpoint={}, finished=False)
+        return Run(*self._connection.execute(statement.returning(*_RUN)).one())
+
+    def save(self, run: Run) -> None:
+        self._connection.execute(update(runs).filter_by(id=run.id).values(asdict(run)))
+
+    def finish(self, run_id: int) -> None:
+        self._connection.execute(update(runs).filter_by(id=run_id).values(finished=True))
+
+    def batch(
+        self,
+        run_id: int,
+        name: str,
+        lineage: Lineage,
+        task_revision_id: int,
+        split: str,
+        version: int | None,
+        latent: np.ndarray,
+        sampling: dict[str, Any],
+    ) -> int:
+        """The id of the run's batch of this name and latent, which is made if it is new.
+
+        `version` is None for a latent that is not a skill yet.
+        """
+        found = select(batches.c.id).filter_by(run_id=run_id, name=name, latent=latent_bytes(latent))
+        if (batch_id := self._connection.execute(found).scalar()) is not None:
+            return batch_id
+        statement = insert(batches).values(
+            run_id=run_id,
+            name=name,
+            lineage_id=lineage_id(lineage),
+            task_revision_id=task_revision_id,
+            split=split,
+            version=version,
+            latent=latent_bytes(latent),
+            sampling=sampling,
+        )
+        return self._connection.execute(statement.returning(batches.c.id)).scalar_one()
+
+    def add_episodes(self, batch_id: int, records: Sequence[EpisodeRecord]) -> None:
+        self._connection.execute(
+            insert(episodes), [{"batch_id": batch_id, **vars(record)} for record in records]
+        )
+
+    def episodes(self, batch_id: int) -> list[EpisodeRecord]:
+        query = select(_EPISODE).where(episodes.c.batch_id == batch_id).order_by(episodes.c.position)
+        return [EpisodeRecord(*row) for row in self._connection.execute(query)]
+
+    def recorded_episodes(self, lineage: Lineage) -> list[EpisodeRecord]:
+        """Every episode of the lineage that was kept whole, oldest batch first."""
+        query = select(_EPISODE).join(batches).order_by(batches.c.id, episodes.c.position)
+        query = query.where(batches.c.lineage_id == lineage_id(lineage), episodes.c.file.is_not(None))
+        return [EpisodeRecord(*row) for row in self._connection.execute(query)]
+
+    def reserve(self, counter: str, count: int) -> int:
+        """The first of `count` consecutive numbers that this counter will never give again."""
+        advance = update(counters).filter_by(name=counter).values(value=counters.c.value + count)
+        end = self._connection.execute(advance.returning(counters.c.value)).scalar()
+        if end is None:
+            self._connection.execute(insert(counters).values(name=counter, value=count))
+            return 0
+        return end - count

@@ -1,0 +1,142 @@
+"""The tables. Any change here needs a migration, and a new `REVISION`."""
+
+from datetime import UTC, datetime
+
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Boolean,
+    Column,
+    Double,
+    ForeignKey,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+    UniqueConstraint,
+)
+
+REVISION = "0001"
+APPLICATION_ID = int.from_bytes(b"PGTb")
+
+metadata = MetaData(
+    naming_convention={
+        "pk": "pk_%(table_name)s",
+        "fk": "fk_%(table_name)s_%(column_0_name)s",
+        "uq": "uq_%(table_name)s_%(column_0_N_name)s",
+        "ix": "ix_%(table_name)s_%(column_0_N_name)s",
+    }
+)
+
+
+def _id() -> Column:
+    return Column("id", Integer, primary_key=True)
+
+
+def _created_at() -> Column:
+    return Column(
+        "created_at", Text, nullable=False, default=lambda: f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}"
+    )
+
+
+task_revisions = Table(
+    "task_revisions",
+    metadata,
+    _id(),
+    Column("task", Text, nullable=False),
+    Column("revision", Integer, nullable=False),
+    Column("definition", JSON, nullable=False),
+    Column("builtin", Boolean, nullable=False),
+    _created_at(),
+    UniqueConstraint("task", "revision"),
+)
+
+lineages = Table(
+    "lineages",
+    metadata,
+    _id(),
+    Column("task", Text, nullable=False),
+    Column("fingerprint", Text, nullable=False),
+    Column("backbone", Text, nullable=False),
+    Column("versions", Integer, nullable=False),
+    Column("active_version", Integer, nullable=False),
+    UniqueConstraint("task", "fingerprint"),
+)
+
+skills = Table(
+    "skills",
+    metadata,
+    _id(),
+    Column("lineage_id", ForeignKey("lineages.id"), nullable=False),
+    Column("version", Integer, nullable=False),
+    Column("latent", LargeBinary, nullable=False),
+    Column("task_revision_id", ForeignKey("task_revisions.id"), nullable=False),
+    Column("origin", Text, nullable=False),
+    Column("parent", Integer),
+    Column("optimizer", Text),
+    Column("reason", Text, nullable=False),
+    Column("details", JSON, nullable=False),
+    _created_at(),
+    UniqueConstraint("lineage_id", "version"),
+)
+
+activations = Table(
+    "activations",
+    metadata,
+    _id(),
+    Column("lineage_id", ForeignKey("lineages.id"), nullable=False, index=True),
+    Column("version", Integer, nullable=False),
+    Column("action", Text, nullable=False),
+    Column("reason", Text, nullable=False),
+    _created_at(),
+)
+
+runs = Table(
+    "runs",
+    metadata,
+    _id(),
+    Column("key", Text, nullable=False, index=True),
+    Column("request", JSON, nullable=False),
+    Column("checkpoint", JSON, nullable=False),
+    Column("checkpoint_file", Text),
+    Column("finished", Boolean, nullable=False),
+    _created_at(),
+)
+
+batches = Table(
+    "batches",
+    metadata,
+    _id(),
+    Column("run_id", ForeignKey("runs.id"), nullable=False, index=True),
+    Column("name", Text, nullable=False),
+    Column("lineage_id", ForeignKey("lineages.id"), nullable=False, index=True),
+    Column("task_revision_id", ForeignKey("task_revisions.id"), nullable=False),
+    Column("split", Text, nullable=False),
+    Column("version", Integer),
+    Column("latent", LargeBinary, nullable=False),
+    Column("sampling", JSON, nullable=False),
+    _created_at(),
+)
+
+episodes = Table(
+    "episodes",
+    metadata,
+    _id(),
+    Column("batch_id", ForeignKey("batches.id"), nullable=False),
+    Column("position", Integer, nullable=False),
+    Column("seed", BigInteger, nullable=False),
+    Column("stream", BigInteger, nullable=False),
+    Column("steps", Integer, nullable=False),
+    Column("score", Double, nullable=False),
+    Column("terminated", Boolean, nullable=False),
+    Column("file", Text),
+    UniqueConstraint("batch_id", "position"),
+)
+
+counters = Table(
+    "counters",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("value", BigInteger, nullable=False),
+)

@@ -1,0 +1,175 @@
+"""Skills are only ever added. Promotion and rollback move a pointer, and are logged."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from sqlalchemy import Connection, Select, insert, select, update
+
+from latent_store.errors import BankError
+from latent_store.schema import activations, lineages, skills, task_revisions
+
+LATENT_TYPE = "<f4"
+
+
+@dataclass(frozen=True)
+class Lineage:
+    """The versions of one task on one backbone. The fingerprint identifies it; the name is for people."""
+
+    task: str
+    fingerprint: str
+    backbone: str
+
+
+@dataclass(frozen=True, eq=False)
+class Skill:
+    task: str
+    backbone: str
+    fingerprint: str
+    version: int
+    active: bool
+    origin: str
+    """`prompt`, `tuned` or `registered`."""
+    optimizer: str | None
+    parent: int | None
+    """The version that it was tuned from."""
+    task_revision: int
+    reason: str
+    """Why it did or did not become active when it was made."""
+    created_at: str
+    details: dict[str, Any] = field(repr=False)
+    latent: np.ndarray = field(repr=False)
+
+
+@dataclass(frozen=True)
+class Activation:
+    version: int
+    action: str
+    """`promote` or `rollback`."""
+    reason: str
+    created_at: str
+
+
+def lineage_id(lineage: Lineage) -> Any:
+    query = select(lineages.c.id).filter_by(task=lineage.task, fingerprint=lineage.fingerprint)
+    return query.correlate(None).scalar_subquery()
+
+
+def latent_bytes(latent: np.ndarray) -> bytes:
+    if latent.ndim != 1 or latent.dtype != np.float32 or not np.isfinite(latent).all():
+        raise BankError("A latent must be a vector of finite float32 values.")
+    return latent.astype(LATENT_TYPE).tobytes()
+
+
+class Skills:
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+
+    def all(self, task: str | None = None) -> list[Skill]:
+        return self._fetch(_SKILLS if task is None else _SKILLS.where(lineages.c.task == task))
+
+    def versions(self, lineage: Lineage) -> list[Skill]:
+        return self._fetch(_SKILLS.where(lineages.c.id == lineage_id(lineage)))
+
+    def get(self, lineage: Lineage, version: int | None = None) -> Skill:
+        """The given version, or else the active one."""
+        row = self._connection.execute(select(lineages).filter_by(id=lineage_id(lineage))).first()
+        if row is None:
+            raise BankError(f"The bank has no skill for {lineage.task} on {lineage.backbone}.")
+        if version is not None and not 0 <= version < row.versions:
+            raise BankError(
+                f"{lineage.task} has no version {version} on {lineage.backbone}. "
+                f"Its newest is version {row.versions - 1}."
+            )
+        wanted = row.active_version if version is None else version
+        return self._fetch(_SKILLS.where(lineages.c.id == row.id, skills.c.version == wanted))[0]
+
+    def add(
+        self,
+        lineage: Lineage,
+        latent: np.ndarray,
+        task_revision_id: int,
+        origin: str,
+        reason: str,
+        *,
+        parent: int | None = None,
+        optimizer: str | None = None,
+        details: dict[str, Any] | None = None,
+    ) -> int:
+        """Store the next version and return its number. Only version 0 starts out active."""
+        grow = _update(lineage).values(versions=lineages.c.versions + 1).returning(lineages.c.versions)
+        versions = self._connection.execute(grow).scalar()
+        if versions is None:
+            versions = 1
+            self._connection.execute(insert(lineages).values(**vars(lineage), versions=1, active_version=0))
+            self._log(lineage, 0, "promote", reason)
+        statement = insert(skills).values(
+            lineage_id=lineage_id(lineage),
+            version=versions - 1,
+            latent=latent_bytes(latent),
+            task_revision_id=task_revision_id,
+            origin=origin,
+            parent=parent,
+            optimizer=optimizer,
+            reason=reason,
+            details=details or {},
+        )
+        self._connection.execute(statement)
+        return versions - 1
+
+    def promote(self, lineage: Lineage, version: int, reason: str, beaten: int | None = None) -> bool:
+        """Make `version` active. Given `beaten`, do so only if that version still is."""
+        if self.get(lineage, version).active:
+            return True
+        statement = _update(lineage).values(active_version=version)
+        if beaten is not None:
+            statement = statement.filter_by(active_version=beaten)
+        swapped = self._connection.execute(statement).rowcount == 1
+        if swapped:
+            self._log(lineage, version, "promote", reason)
+        return swapped
+
+    def rollback(self, lineage: Lineage, reason: str) -> int:
+        """Undo the latest promotion that still stands, and return the version that is then active."""
+        standing: list[int] = []
+        for activation in self.history(lineage):
+            if activation.action == "rollback":
+                standing.pop()
+            else:
+                standing.append(activation.version)
+        if len(standing) < 2:
+            raise BankError(f"{lineage.task} has no promotion to undo on {lineage.backbone}.")
+        self._connection.execute(_update(lineage).values(active_version=standing[-2]))
+        self._log(lineage, standing[-2], "rollback", reason)
+        return standing[-2]
+
+    def history(self, lineage: Lineage) -> list[Activation]:
+        query = select(activations.c["version", "action", "reason", "created_at"]).order_by(activations.c.id)
+        rows = self._connection.execute(query.where(activations.c.lineage_id == lineage_id(lineage)))
+        return [Activation(*row) for row in rows]
+
+    def _log(self, lineage: Lineage, version: int, action: str, reason: str) -> None:
+        values = {"lineage_id": lineage_id(lineage), "version": version, "action": action, "reason": reason}
+        self._connection.execute(insert(activations).values(values))
+
+    def _fetch(self, query: Select) -> list[Skill]:
+        return [
+            Skill(**row._asdict() | {"latent": np.frombuffer(row.latent, LATENT_TYPE).astype(np.float32)})
+            for row in self._connection.execute(query)
+        ]
+
+
+def _update(lineage: Lineage) -> Any:
+    return update(lineages).filter_by(task=lineage.task, fingerprint=lineage.fingerprint)
+
+
+_SKILLS: Select = (
+    select(
+        lineages.c["task", "backbone", "fingerprint"],
+        skills.c["version", "origin", "optimizer", "parent", "reason", "created_at", "details", "latent"],
+        (skills.c.version == lineages.c.active_version).label("active"),
+        task_revisions.c.revision.label("task_revision"),
+    )
+    .select_from(skills.join(lineages).join(task_revisions))
+    .order_by(lineages.c.task, lineages.c.id, skills.c.version)
+)

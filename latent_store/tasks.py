@@ -1,0 +1,48 @@
+"""Task definitions. Each edit is a new revision, and old ones stay for the results that cite them."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import Connection, func, insert, select
+
+from latent_store.schema import task_revisions
+
+
+@dataclass(frozen=True)
+class TaskRevision:
+    id: int
+    task: str
+    revision: int
+    definition: dict[str, Any]
+    builtin: bool
+    created_at: str
+
+
+class Tasks:
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+
+    def latest(self, task: str) -> TaskRevision | None:
+        query = select(task_revisions).filter_by(task=task).order_by(task_revisions.c.revision.desc())
+        row = self._connection.execute(query.limit(1)).first()
+        return None if row is None else TaskRevision(**row._asdict())
+
+    def all_latest(self) -> list[TaskRevision]:
+        newest = select(func.max(task_revisions.c.id)).group_by(task_revisions.c.task)
+        query = select(task_revisions).where(task_revisions.c.id.in_(newest)).order_by(task_revisions.c.task)
+        return [TaskRevision(**row._asdict()) for row in self._connection.execute(query)]
+
+    def get(self, revision_id: int) -> TaskRevision:
+        row = self._connection.execute(select(task_revisions).filter_by(id=revision_id)).one()
+        return TaskRevision(**row._asdict())
+
+    def save(self, task: str, definition: dict[str, Any], builtin: bool = False) -> TaskRevision:
+        """Add a revision, unless the latest one already says the same."""
+        latest = self.latest(task)
+        if latest is not None and latest.definition == definition:
+            return latest
+        revision = 1 if latest is None else latest.revision + 1
+        statement = insert(task_revisions).values(
+            task=task, revision=revision, definition=definition, builtin=builtin
+        )
+        return TaskRevision(**self._connection.execute(statement.returning(task_revisions)).one()._asdict())
