@@ -45,8 +45,8 @@ def _layouts(frame: np.ndarray) -> list[np.ndarray]:
     height, width = frame.shape[:2]
     if height != width or height < SCREEN_ROWS * TILE_PIXELS:
         raise AgentRuntimeError(
-            f"The clip is {width}x{height}, but Crafter's screen is a square of at least {FRAME_PIXELS} pixels. "
-            "Crop it to the game screen."
+            f"The clip is {width}x{height}, but Crafter's screen is a square of at least "
+            f"{FRAME_PIXELS} pixels. Crop it to the game screen."
         )
     drawn_large = sample_tiles(frame, SCREEN_ROWS, width // SCREEN_ROWS, width % SCREEN_ROWS // 2)
     enlarged = sample_tiles(frame, SCREEN_ROWS, width * TILE_PIXELS / FRAME_PIXELS, 0)

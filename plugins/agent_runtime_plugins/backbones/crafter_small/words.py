@@ -6,8 +6,8 @@ from functools import lru_cache
 
 import snowballstemmer
 
-_FILLER = """a an the some any few lot lots of me my your you i it them to for from with and or then please can
-could would should will do now more many much as is are be all at in on into by that this there so
+_FILLER = """a an the some any few lot lots of me my your you i it them to for from with and or then please
+can could would should will do now more many much as is are be all at in on into by that this there so
 possible want need try let us out off one two three new"""
 _FILLER_WORDS = frozenset(_FILLER.split())
 _SPELLINGS = [(re.compile(r"\bpick[ -]?axe?(?=s?\b)"), "pickaxe"), (re.compile(r"\bpick up\b"), "collect")]

@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import Field, field_validator
 from scipy import ndimage
 
-from agent_runtime.contracts import Settings, suggestion
+from agent_runtime.contracts import AnyCase, Settings, suggestion
 from agent_runtime_plugins.worlds.crafter.game import Game
 from agent_runtime_plugins.worlds.crafter.grid import Position
 from agent_runtime_plugins.worlds.crafter.names import AREA, DAY_STEPS, ITEMS, MATERIAL_IDS, MATERIALS
@@ -30,10 +30,10 @@ _EDGE_MARGIN = 8
 class Setup(Settings):
     """With no keys given, a life starts exactly as in the stock game."""
 
-    inventory: dict[str, Annotated[int, Field(ge=0, le=9)]] = Field(default_factory=dict)
-    start: Literal["centre", "forest", "shore", "mountain", "cave", "anywhere"] = "centre"
+    inventory: Annotated[dict[str, Annotated[int, Field(ge=0, le=9)]], AnyCase] = Field(default_factory=dict)
+    start: Annotated[Literal["centre", "forest", "shore", "mountain", "cave", "anywhere"], AnyCase] = "centre"
     time: int = Field(default=0, ge=0, lt=DAY_STEPS)
-    nearby: dict[str, Annotated[int, Field(ge=0, le=30)]] = Field(default_factory=dict)
+    nearby: Annotated[dict[str, Annotated[int, Field(ge=0, le=30)]], AnyCase] = Field(default_factory=dict)
     radius: int = Field(default=5, ge=2, le=30)
 
     @field_validator("time", mode="before")
@@ -41,9 +41,9 @@ class Setup(Settings):
     def _named_time(cls, time: object) -> object:
         if not isinstance(time, str) or time.isdigit():
             return time
-        if time not in TIMES:
+        if time.lower() not in TIMES:
             raise ValueError(f"{time!r} is not a step or a time of day. {suggestion(time, TIMES)}")
-        return TIMES[time]
+        return TIMES[time.lower()]
 
     @field_validator("inventory")
     @classmethod

@@ -19,7 +19,8 @@ _TOOLS = {"pickaxe": "(pickaxe|pickaxe|pick)", "sword": "(sword|sword|blade|weap
 
 GRAMMAR = {
     "collect_wood": f"(({_GET}|chop|cut|chop down|cut down|fell|punch|mine|break|hit) "
-    "(wood|wood|trees|trees|logs|timber|lumber|firewood|oak) (||||in the forest|with an axe)|chop|lumberjack)",
+    "(wood|wood|trees|trees|logs|timber|lumber|firewood|oak) (||||in the forest|with an axe)|"
+    "chop|lumberjack)",
     "collect_stone": f"({_MINE} (stone|stone|rocks|cobblestone|cobble|boulders) "
     f"({_TOOL}|{_TOOL}|with a wooden pickaxe)|(mine|dig|tunnel|dig a tunnel))",
     "collect_coal": f"{_MINE} (coal|coal|coal ore|fuel|charcoal) ({_TOOL}|{_TOOL}|with a wooden pickaxe)",
@@ -38,7 +39,8 @@ GRAMMAR = {
     "place_stone": "(place|put|put down|set down|lay|build with|stack) (stone|stone|rocks|blocks|a wall)",
     "place_table": f"{_PLACE} (table|table|crafting table|workbench|bench) (||||from wood)",
     "place_furnace": f"{_PLACE} (furnace|furnace|oven|smelter|stove|kiln) (||||from stone)",
-    "place_plant": "((place|plant|sow|grow|put down) (plant|saplings|seeds|seedlings)|farm|garden|plant crops)",
+    "place_plant": "((place|plant|sow|grow|put down) (plant|saplings|seeds|seedlings)|"
+    "farm|garden|plant crops)",
     "wake_up": "(sleep|sleep|go to sleep|go to bed|take a nap|rest|wake up|sleep and wake up|tired|"
     "(restore|recover|regain) energy)",
     "shelter": "((build|dig|make|find|take|) (shelter|shelter|hideout|house|base|cover) (||for the night)|"
@@ -47,9 +49,11 @@ GRAMMAR = {
     "go_right": f"{_GO} (right|east)",
     "go_up": f"{_GO} (up|north)",
     "go_down": f"{_GO} (down|south)",
-    "explore": "((explore|wander|roam|scout|travel) (||the world|the map|far|around)|walk around|look around)",
+    "explore": "((explore|wander|roam|scout|travel) (||the world|the map|far|around)|"
+    "walk around|look around)",
     "wait": "(wait|stand still|stay|stay put|do nothing|idle|stop|pause)",
-    "flee": "(flee|run away|escape|avoid|dodge|evade|stay away from|retreat) (|zombies|monsters|danger|enemies)",
+    "flee": "(flee|run away|escape|avoid|dodge|evade|stay away from|retreat) "
+    "(|zombies|monsters|danger|enemies)",
     **{
         f"make_{tier}_{tool}": f"{_MAKE} {tier_words} {tool_words} (||||at the table|at a workbench)"
         for tier, tier_words in _TIERS.items()

@@ -29,7 +29,9 @@ CHECKPOINT_STEPS = 200
 log = logging.getLogger(__name__)
 
 
-def train(windows: Windows, steps: int, seed: int, checkpoint: Path, progress: Progress) -> Network:
+def train(
+    windows: Windows, steps: int, seed: int, bfloat16: bool, checkpoint: Path, progress: Progress
+) -> Network:
     torch.manual_seed(seed)
     network = Network(VOCABULARY)
     optimizers = _optimizers(network)
@@ -40,7 +42,7 @@ def train(windows: Windows, steps: int, seed: int, checkpoint: Path, progress: P
         stream, chance = np.random.default_rng([seed, step]), random.Random(f"{seed}/{step}")
         torch.manual_seed(chance.getrandbits(32))
         length = WINDOW_STEPS[step % len(WINDOW_STEPS)]
-        losses = _losses(network, windows.draw(FRAMES_A_STEP // length, length, stream), chance)
+        losses = _losses(network, windows.draw(FRAMES_A_STEP // length, length, stream), chance, bfloat16)
         cloning, kl, disagreement = losses
         network.zero_grad()
         (cloning + KL_WEIGHT * min(1, 3 * step / steps) * kl + 0.2 * disagreement).backward()
@@ -49,7 +51,8 @@ def train(windows: Windows, steps: int, seed: int, checkpoint: Path, progress: P
             optimizer.param_groups[0]["lr"] = LEARNING_RATE * min(
                 (step + 1) / 50, 1, (1 - step / steps) / 0.7
             )
-            optimizer.step()
+            with torch.autocast("cpu", enabled=bfloat16):
+                optimizer.step()
         totals += torch.stack(losses).detach()
         if (step + 1) % CHECKPOINT_STEPS == 0 or step + 1 == steps:
             means = totals / (step % CHECKPOINT_STEPS + 1)
@@ -60,7 +63,9 @@ def train(windows: Windows, steps: int, seed: int, checkpoint: Path, progress: P
     return network
 
 
-def _losses(network: Network, batch: Batch, chance: random.Random) -> tuple[Tensor, Tensor, Tensor]:
+def _losses(
+    network: Network, batch: Batch, chance: random.Random, bfloat16: bool
+) -> tuple[Tensor, Tensor, Tensor]:
     """The cloning loss, the clip code's KL from its prior, and how far phrasings of one label lie apart."""
     count, clips = len(batch.labels), int(len(batch.labels) * CLIP_SHARE)
     phrased = network.text([caption(name, chance) for name in LABELS[1:] for _ in range(PHRASINGS)])
@@ -77,9 +82,10 @@ def _losses(network: Network, batch: Batch, chance: random.Random) -> tuple[Tens
     blend = torch.rand(clips, 1, 1) * (torch.rand(clips, 1, 1) < 0.4) * (batch.labels[:clips, :, None] > 0)
     goals = torch.cat([torch.lerp(clip_goals, goals[:clips], blend), goals[clips:]])
 
-    logits, _ = network.policy(batch.readings, batch.previous, goals, torch.zeros(count, WIDTH))
+    with torch.autocast("cpu", enabled=bfloat16):
+        logits, _ = network.policy(batch.readings, batch.previous, goals, torch.zeros(count, WIDTH))
     has_goal = (batch.labels > 0) | (torch.arange(count) < clips)[:, None]
-    return functional.cross_entropy(logits[has_goal], batch.meant[has_goal]), kl, disagreement
+    return functional.cross_entropy(logits[has_goal].float(), batch.meant[has_goal]), kl, disagreement
 
 
 def _optimizers(network: Network) -> list[torch.optim.Optimizer]:

@@ -1,4 +1,4 @@
-"""Muon (Jordan et al., 2024) in float32: torch's own works in bfloat16, which most CPUs emulate slowly."""
+"""Muon (Jordan et al., 2024). torch's own always works in bfloat16, which many CPUs emulate slowly."""
 
 from collections.abc import Iterable
 

@@ -21,8 +21,9 @@ class Recipe(Settings):
 
     reader_steps: int = Field(default=6000, ge=10)
     frames: int = Field(default=2_600_000, ge=1000, description="Frames of scripted play to record.")
-    steps: int = Field(default=12_000, ge=10, description="Updates of the policy, of 2,048 frames each.")
+    steps: int = Field(default=18_000, ge=10, description="Updates of the policy, of 2,048 frames each.")
     seed: int = Field(default=0, ge=0)
+    bfloat16: bool = Field(default=True, description="Turn off on a CPU that has to emulate it.")
 
 
 def run(recipe: Recipe, folder: Path, workers: int, progress: Progress) -> Path:
@@ -35,7 +36,12 @@ def run(recipe: Recipe, folder: Path, workers: int, progress: Progress) -> Path:
     shards = _record(recipe, reader_file, workers, progress)
     torch.set_num_threads(workers)
     network = cloning.train(
-        Windows(shards), recipe.steps, recipe.seed, folder / "checkpoint.safetensors", progress
+        Windows(shards),
+        recipe.steps,
+        recipe.seed,
+        recipe.bfloat16,
+        folder / "checkpoint.safetensors",
+        progress,
     )
     network.reader.load_state_dict(safetensors.torch.load_file(reader_file))
     weights = folder / "weights.safetensors"
