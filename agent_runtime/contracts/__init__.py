@@ -2,13 +2,14 @@
 
 from agent_runtime.contracts.backbone import ActionDistribution, Backbone, Memory
 from agent_runtime.contracts.benchmark import Benchmark, Findings
+from agent_runtime.contracts.episode import Episode
 from agent_runtime.contracts.errors import AgentRuntimeError, UnknownNameError, suggestion
-from agent_runtime.contracts.experience import Episode, Preferences
 from agent_runtime.contracts.hooks import hookimpl
 from agent_runtime.contracts.optimizer import Candidate, Optimizer, Round, Schedule
 from agent_runtime.contracts.plugin import Plugin, Progress, no_progress
+from agent_runtime.contracts.preferences import Preferences
 from agent_runtime.contracts.seeds import PRETRAINING_SEEDS
-from agent_runtime.contracts.settings import Settings, validate
+from agent_runtime.contracts.settings import AnyCase, Settings, validate
 from agent_runtime.contracts.task import Prompt, Split, Task
 from agent_runtime.contracts.world import World
 
@@ -16,6 +17,7 @@ __all__ = [
     "PRETRAINING_SEEDS",
     "ActionDistribution",
     "AgentRuntimeError",
+    "AnyCase",
     "Backbone",
     "Benchmark",
     "Candidate",

@@ -33,6 +33,16 @@ class ActionDistribution(Protocol):
         """KL(self || other), shaped (episodes, steps)."""
 
 
+def digest_of(module: nn.Module) -> str:
+    import torch
+
+    digest = hashlib.sha256()
+    for name, tensor in sorted(module.state_dict().items()):
+        digest.update(f"{name}:{tuple(tensor.shape)}".encode())
+        digest.update(tensor.detach().cpu().contiguous().flatten().view(torch.uint8).numpy().data)
+    return digest.hexdigest()[:16]
+
+
 class Backbone(Plugin, ABC):
     """`perceive` does the work that no latent can change, once; `act` does the rest."""
 
@@ -76,13 +86,7 @@ class Backbone(Plugin, ABC):
     @cached_property
     def fingerprint(self) -> str:
         """Identifies the weights, and so which latents mean something to this backbone."""
-        import torch
-
-        digest = hashlib.sha256()
-        for name, tensor in sorted(self.module.state_dict().items()):
-            digest.update(f"{name}:{tuple(tensor.shape)}".encode())
-            digest.update(tensor.detach().cpu().contiguous().flatten().view(torch.uint8).numpy().data)
-        return digest.hexdigest()[:16]
+        return digest_of(self.module)
 
     @classmethod
     def pretrain(cls, folder: Path, options: dict[str, Any], workers: int, progress: Progress) -> Path:

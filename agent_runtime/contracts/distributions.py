@@ -7,6 +7,16 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from agent_runtime.contracts.errors import AgentRuntimeError
+
+
+def _require_finite(values: np.ndarray) -> np.ndarray:
+    if not np.isfinite(values).all():
+        raise AgentRuntimeError(
+            "The policy's output holds NaN or infinity. Check the latent and the weights."
+        )
+    return values
+
 
 class Categorical:
     """One discrete action a step, from logits shaped (episodes, steps, actions)."""
@@ -16,6 +26,7 @@ class Categorical:
 
     def sample(self, streams: Sequence[np.random.Generator]) -> np.ndarray:
         cumulative = self.log_probs[:, -1].detach().double().exp().cumsum(-1).cpu().numpy()
+        _require_finite(cumulative)
         draws = np.array([stream.random() for stream in streams]) * cumulative[:, -1]
         return (cumulative <= draws[:, None]).sum(-1)
 
@@ -37,7 +48,7 @@ class Gaussian:
     def sample(self, streams: Sequence[np.random.Generator]) -> np.ndarray:
         mean, std = (part[:, -1].detach().cpu().numpy() for part in (self.normal.loc, self.normal.scale))
         noise = np.stack([stream.standard_normal(mean.shape[1], dtype=np.float32) for stream in streams])
-        return mean + std * noise
+        return _require_finite(mean + std * noise)
 
     def log_prob(self, actions: Tensor) -> Tensor:
         return self.normal.log_prob(actions).sum(-1)

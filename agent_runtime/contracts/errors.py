@@ -1,6 +1,8 @@
 """Errors that are meant for users: each names its cause and, where there is one, the fix."""
 
-from collections.abc import Iterable
+import traceback
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 MOST_NAMES_LISTED = 30
@@ -25,3 +27,22 @@ def suggestion(name: str, known: Iterable[str]) -> str:
     names = list(by_folded.values())
     more = ", ..." if len(names) > MOST_NAMES_LISTED else "."
     return f"Known: {', '.join(names[:MOST_NAMES_LISTED])}{more}" if names else ""
+
+
+def describe(error: BaseException) -> str:
+    """One line for any exception, with its type unless it was written for users."""
+    return str(error) if isinstance(error, AgentRuntimeError) else f"{type(error).__name__}: {error}"
+
+
+@contextmanager
+def blaming(culprit: str, spared: tuple[type[Exception], ...] = ()) -> Iterator[None]:
+    """Report an unforeseen exception in a plugin's code as that plugin's, with the line that raised it."""
+    try:
+        yield
+    except (AgentRuntimeError, *spared):
+        raise
+    except Exception as error:
+        place = traceback.extract_tb(error.__traceback__)[-1]
+        raise AgentRuntimeError(
+            f"{culprit} failed: {describe(error)} ({place.filename}:{place.lineno})"
+        ) from error

@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING
 
 from agent_runtime.contracts.plugin import Plugin
 
@@ -13,7 +13,8 @@ if TYPE_CHECKING:
     import numpy as np
 
     from agent_runtime.contracts.backbone import Backbone
-    from agent_runtime.contracts.experience import Episode, Preferences
+    from agent_runtime.contracts.episode import Episode
+    from agent_runtime.contracts.preferences import Pairing, Preferences
     from agent_runtime.contracts.task import Task
     from agent_runtime.contracts.world import World
 
@@ -27,9 +28,7 @@ class Schedule:
     """Collected with the current latent at the start of each round."""
     episodes_per_start: int = 1
     """How many of them share a seed. The host makes it 1 in a world that is not repeatable."""
-    pairing: Literal["all", "extremes"] = "all"
-    """Among episodes that share a seed (or among all, if none do), pair every two that differ in score,
-    or only the best quarter with the worst."""
+    pairing: Pairing = "all"
 
 
 @dataclass(frozen=True)

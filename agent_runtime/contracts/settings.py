@@ -1,9 +1,9 @@
 """Validation of everything that users write: config, tasks, set-ups and plugin settings."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any, TypeVar, get_args
+from typing import Annotated, Any, TypeVar, get_args
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
 
 from agent_runtime.contracts.errors import AgentRuntimeError, suggestion
 
@@ -11,10 +11,45 @@ MOST_PROBLEMS_LISTED = 10
 Model = TypeVar("Model", bound=BaseModel)
 
 
+def lowered(given: Any) -> Any:
+    """A name, or a mapping's keys, in lower case."""
+    if isinstance(given, dict):
+        folded = {lowered(key): value for key, value in given.items()}
+        if len(folded) < len(given):
+            raise ValueError("a key is given twice, in different letter case")
+        return folded
+    return given.strip().lower() if isinstance(given, str) else given
+
+
+def _no_truth_value(given: Any) -> Any:
+    if isinstance(given, bool):
+        raise ValueError("expected a number")
+    return given
+
+
+AnyCase = BeforeValidator(lowered)
+Count = Annotated[int, BeforeValidator(_no_truth_value)]
+
+
 class Settings(BaseModel):
-    """An immutable model that refuses unknown keys, NaN and infinity."""
+    """An immutable model that refuses unknown keys, NaN and infinity.
+
+    Keys may be in any letter case, and a key left blank takes its default.
+    """
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _as_typed(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        names = {name.lower(): name for name in cls.model_fields}
+        return {
+            names.get(key, key): value
+            for key, value in lowered(given).items()
+            if value is not None or key not in names
+        }
 
 
 def validate(model: type[Model], data: Any, source: str) -> Model:

@@ -1,14 +1,15 @@
 """A task: what to do in a world, how it starts and how it is scored."""
 
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, JsonValue, field_validator, model_validator
 
 from agent_runtime.contracts.errors import AgentRuntimeError
-from agent_runtime.contracts.settings import Settings
+from agent_runtime.contracts.settings import AnyCase, Count, Settings
 
-LONGEST_HORIZON = 100_000
+LONGEST_HORIZON = 20_000
 LONGEST_PROMPT = 2000
+Weight = Annotated[float, Field(ge=-1e9, le=1e9)]
 Split = Literal["id", "ood"]
 
 
@@ -34,18 +35,18 @@ class Prompt(Settings):
 class Shift(Settings):
     """What differs in the shifted variant. Each key of `setup` replaces the task's key of that name."""
 
-    setup: dict[str, Any] = Field(default_factory=dict)
-    horizon: int | None = Field(default=None, ge=1, le=LONGEST_HORIZON, strict=True)
+    setup: Annotated[dict[str, JsonValue], AnyCase] = Field(default_factory=dict)
+    horizon: Count | None = Field(default=None, ge=1, le=LONGEST_HORIZON)
 
 
 class Task(Settings):
-    name: str = Field(max_length=100)
-    world: str
+    name: Annotated[str, AnyCase] = Field(max_length=100)
+    world: Annotated[str, AnyCase]
     prompt: Prompt
-    horizon: int = Field(default=100, ge=1, le=LONGEST_HORIZON, strict=True)
-    setup: dict[str, Any] = Field(default_factory=dict)
-    reward: dict[str, float] = Field(default_factory=dict)
-    metric: Literal["mean", "success"] = "mean"
+    horizon: Count = Field(default=100, ge=1, le=LONGEST_HORIZON)
+    setup: Annotated[dict[str, JsonValue], AnyCase] = Field(default_factory=dict)
+    reward: dict[str, Weight] = Field(default_factory=dict)
+    metric: Annotated[Literal["mean", "success"], AnyCase] = "mean"
     provides: list[str] = Field(default_factory=list)
     mask: list[str] = Field(default_factory=list)
     shifted: Shift | None = None
@@ -55,11 +56,16 @@ class Task(Settings):
     def _plain_name(cls, name: str) -> str:
         if not (name[:1].isalnum() and name.replace("_", "").replace("-", "").isalnum()):
             raise ValueError("use letters, digits, `_` and `-`, and start with a letter or digit")
-        return name.lower()
+        return name
 
     @property
     def full_name(self) -> str:
         return f"{self.world}.{self.name}"
+
+    def definition(self) -> dict[str, Any]:
+        """The task as JSON, in the shape of its file."""
+        prompt = self.prompt.text or self.prompt.model_dump(exclude_none=True)
+        return self.model_dump(mode="json", exclude_none=True) | {"prompt": prompt}
 
     def variant(self, split: Split) -> Self:
         """The task as it is played in distribution (`id`) or shifted (`ood`)."""

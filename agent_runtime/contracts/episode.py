@@ -1,4 +1,4 @@
-"""Episodes, and preferences between them."""
+"""One play of a task."""
 
 from __future__ import annotations
 
@@ -30,14 +30,3 @@ class Episode:
 
     def __len__(self) -> int:
         return len(self.actions)
-
-
-@dataclass(frozen=True, eq=False)
-class Preferences:
-    """Episode `winners[k]` beats episode `losers[k]`. Both are indices into one list of episodes."""
-
-    winners: np.ndarray
-    losers: np.ndarray
-
-    def __len__(self) -> int:
-        return len(self.winners)

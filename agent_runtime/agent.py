@@ -1,0 +1,25 @@
+"""A skill that acts in the user's own loop."""
+
+from typing import Any
+
+import numpy as np
+
+from agent_runtime.tuning.actor import Actor
+from agent_runtime.tuning.assignment import Assignment
+from latent_store import Skill
+
+
+class Agent:
+    """Takes the world's stock observations and gives its stock actions. It outlives its `Runtime`."""
+
+    def __init__(self, assignment: Assignment, skill: Skill) -> None:
+        self._assignment, self.skill = assignment, skill
+        self.reset()
+
+    def reset(self, seed: int | None = None) -> None:
+        """Forget the episode so far. With a seed, the same observations then give the same actions."""
+        self._actor = Actor(self._assignment.backbone, self.skill.latent, [seed])
+
+    def act(self, observation: np.ndarray) -> Any:
+        [action] = self._actor.act(self._actor.perceive([observation]))
+        return self._assignment.world.to_world_action(action, self._assignment.task.mask)

@@ -1,0 +1,61 @@
+"""The command line. Commands import the host only when they run, so that `--help` is quick."""
+
+import signal
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from agent_runtime.cli import building, latents, listing, tasks, tuning
+from agent_runtime.cli.session import GlobalOptions
+
+app = typer.Typer(
+    no_args_is_help=True, pretty_exceptions_enable=False, add_completion=False, rich_markup_mode=None
+)
+for command in (
+    tuning.demo,
+    tuning.tune,
+    tuning.evaluate,
+    tuning.collect,
+    listing.plugins,
+    building.pretrain,
+    building.bench,
+):
+    app.command("eval" if command is tuning.evaluate else command.__name__)(command)
+app.add_typer(tasks.app, name="task")
+app.add_typer(latents.app, name="latent")
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"agent-runtime {version('agent-runtime')}")
+        raise typer.Exit
+
+
+@app.callback(context_settings={"help_option_names": ["--help", "-h"]})
+def _options(
+    context: typer.Context,
+    bank: Annotated[
+        str | None,
+        typer.Option(
+            metavar="PATH_OR_URL", help="The bank. Else AGENT_RUNTIME_BANK, the config's, or skills.db."
+        ),
+    ] = None,
+    config: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="The config. Else runtime.yaml, if any.")
+    ] = None,
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    """Tune the goal latent of a frozen agent from preferences, and keep every skill in a bank."""
+    context.obj = GlobalOptions(bank, config)
+
+
+def main() -> None:
+    # As an exception, SIGTERM lets worlds and workers close.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    app(prog_name="agent-runtime")

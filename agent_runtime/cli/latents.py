@@ -1,0 +1,131 @@
+"""`latent`: the skills in the bank."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from agent_runtime.cli import options, output
+from agent_runtime.cli.session import opened
+
+if TYPE_CHECKING:
+    from latent_store import Skill
+
+app = typer.Typer(no_args_is_help=True, help="List, register, export, promote and roll back skills.")
+
+
+def _as_json(skill: Skill) -> dict[str, Any]:
+    return {key: value for key, value in vars(skill).items() if key != "latent"}
+
+
+def _report_active(skill: Skill, as_json: bool) -> None:
+    if as_json:
+        output.print_json(_as_json(skill))
+    else:
+        print(f"Version {skill.version} of {skill.task} is active on {skill.backbone}.")
+
+
+@app.command("list")
+def list_skills(
+    context: typer.Context,
+    task: Annotated[str | None, typer.Argument(metavar="[TASK]", help="Else every task.")] = None,
+    backbone: Annotated[str | None, typer.Option(metavar="NAME", help="Else every backbone.")] = None,
+    as_json: options.Json = False,
+) -> None:
+    """List every stored version."""
+    with opened(context) as runtime:
+        skills = runtime.skills(task, backbone=backbone)
+    if as_json:
+        output.print_json([_as_json(skill) for skill in skills])
+    elif not skills:
+        print("No skills yet. `agent-runtime tune TASK` makes one.")
+    else:
+        output.print_table(
+            ("Task", "Backbone", "Version", "From", "Optimizer", "Note"),
+            [
+                (s.task, s.backbone, f"{s.version}{' active' * s.active}", s.parent, s.optimizer, s.reason)
+                for s in skills
+            ],
+        )
+
+
+@app.command()
+def register(
+    context: typer.Context,
+    task: options.Task,
+    file: Annotated[
+        Path | None, typer.Option("--file", metavar="FILE", help="A .safetensors or .npy latent.")
+    ] = None,
+    prompt: options.Prompt = None,
+    video: options.Video = None,
+    backbone: options.Backbone = None,
+    as_json: options.Json = False,
+) -> None:
+    """Store a latent from a file or a prompt, and make it active."""
+    with opened(context) as runtime:
+        skill = runtime.register(task, file=file, prompt=prompt, video=video, backbone=backbone)
+    _report_active(skill, as_json)
+
+
+@app.command()
+def export(
+    context: typer.Context,
+    task: options.Task,
+    out: Annotated[Path, typer.Option(metavar="FILE", help="A .safetensors or .npy file to write.")],
+    version: options.Version = None,
+    backbone: options.Backbone = None,
+    as_json: options.Json = False,
+) -> None:
+    """Write a skill to a file that `latent register` reads."""
+    with opened(context) as runtime:
+        skill = runtime.export(task, out, version=version, backbone=backbone)
+    if as_json:
+        output.print_json(_as_json(skill) | {"file": str(out)})
+    else:
+        print(f"Wrote version {skill.version} of {skill.task} to {out}.")
+
+
+@app.command()
+def promote(
+    context: typer.Context,
+    task: options.Task,
+    version: Annotated[int, typer.Argument(metavar="N", help="The version.")],
+    backbone: options.Backbone = None,
+    as_json: options.Json = False,
+) -> None:
+    """Make a version active, with no trial."""
+    with opened(context) as runtime:
+        skill = runtime.promote(task, version, backbone=backbone)
+    _report_active(skill, as_json)
+
+
+@app.command()
+def rollback(
+    context: typer.Context,
+    task: options.Task,
+    backbone: options.Backbone = None,
+    as_json: options.Json = False,
+) -> None:
+    """Undo the latest promotion that still stands."""
+    with opened(context) as runtime:
+        skill = runtime.rollback(task, backbone=backbone)
+    _report_active(skill, as_json)
+
+
+@app.command()
+def history(
+    context: typer.Context,
+    task: options.Task,
+    backbone: options.Backbone = None,
+    as_json: options.Json = False,
+) -> None:
+    """List a task's promotions and rollbacks."""
+    with opened(context) as runtime:
+        activations = runtime.history(task, backbone=backbone)
+    if as_json:
+        output.print_json([vars(activation) for activation in activations])
+    else:
+        rows = [(entry.created_at, entry.action, entry.version, entry.reason) for entry in activations]
+        output.print_table(("When", "Action", "Now active", "Why"), rows)

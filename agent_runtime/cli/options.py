@@ -1,0 +1,39 @@
+"""Arguments and options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import typer
+
+Task = Annotated[str, typer.Argument(metavar="TASK", help="`world.name`, or a name in the configured world.")]
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON value on stdout.")]
+Backbone = Annotated[str | None, typer.Option(metavar="NAME", help="Else the config's, or the world's own.")]
+Workers = Annotated[int | None, typer.Option(metavar="N", help="Processes to use. Else one a core.")]
+Version = Annotated[
+    int | None, typer.Option(metavar="N", help="Else the active one. 0 is the untuned prompt.")
+]
+Split = Annotated[Literal["id", "ood"], typer.Option(help="In distribution, or the task's shifted variant.")]
+Prompt = Annotated[str | None, typer.Option(metavar="TEXT", help="A text prompt.")]
+Video = Annotated[Path | None, typer.Option(metavar="FILE", help="A video prompt.")]
+SavePlot = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="Write the learning curve (.png, .svg, .pdf).")
+]
+SaveVideo = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="Write before and after, side by side (.mp4).")
+]
+Set = Annotated[
+    list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a setting. Repeatable.")
+]
+
+
+def settings(pairs: list[str] | None) -> dict[str, Any]:
+    """Values are YAML, so that numbers, truth values and lists need no quoting."""
+    from agent_runtime import AgentRuntimeError, yaml_files
+
+    parsed = {}
+    for pair in pairs or []:
+        key, equals, value = pair.partition("=")
+        if not (equals and key.strip() and value.strip()):
+            raise AgentRuntimeError(f"--set takes KEY=VALUE, not {pair!r}.")
+        parsed[key.strip().replace("-", "_")] = yaml_files.parse(value, f"--set {key}")
+    return parsed

@@ -1,0 +1,47 @@
+"""Opens the runtime for a command, and turns its errors into messages."""
+
+from __future__ import annotations
+
+import logging
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import typer
+
+if TYPE_CHECKING:
+    from agent_runtime.runtime import Runtime
+
+INTERRUPTED = 130
+
+
+@dataclass(frozen=True)
+class GlobalOptions:
+    bank: str | None
+    config: Path | None
+
+
+@contextmanager
+def opened(context: typer.Context, workers: int | None = None, bank: Path | None = None) -> Iterator[Runtime]:
+    """Inside the block stdout goes to stderr, so that a plugin's prints cannot spoil a report."""
+    from agent_runtime import AgentRuntimeError, BankError, Runtime
+    from agent_runtime.cli.progress import ProgressBars
+
+    options: GlobalOptions = context.obj
+    try:
+        with ProgressBars() as bars, redirect_stdout(sys.stderr):
+            logging.basicConfig(level=logging.WARNING, format="%(message)s", handlers=[bars], force=True)
+            for package in ("agent_runtime", "agent_runtime_plugins", "agent_runtime_benchmarks"):
+                logging.getLogger(package).setLevel(logging.INFO)
+            location = bank if options.bank is None else options.bank
+            with Runtime.open(location, options.config, workers=workers, progress=bars.show) as runtime:
+                yield runtime
+    except (AgentRuntimeError, BankError, OSError) as error:
+        print(f"Error: {error}", file=sys.stderr)
+        raise typer.Exit(1) from None
+    except KeyboardInterrupt:
+        print("Interrupted. Finished work is saved, and the same command resumes.", file=sys.stderr)
+        raise typer.Exit(INTERRUPTED) from None

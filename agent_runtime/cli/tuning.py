@@ -1,0 +1,182 @@
+"""`demo`, `tune`, `eval` and `collect`."""
+
+from __future__ import annotations
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from agent_runtime.cli import options, output
+from agent_runtime.cli.session import opened
+from agent_runtime.cli.tuning_reports import print_evaluation, print_tuning
+
+if TYPE_CHECKING:
+    from agent_runtime.runtime import Runtime
+    from agent_runtime.tuning.tuner import TuneResult
+
+Seed = Annotated[int, typer.Option(metavar="N", help="Chooses the worlds.")]
+
+
+def demo(
+    context: typer.Context,
+    out: Annotated[Path, typer.Option(metavar="FOLDER", help="For its bank, plot and video.")] = Path("demo"),
+    workers: options.Workers = None,
+    as_json: options.Json = False,
+) -> None:
+    """Tune a first skill from a text prompt, and leave a plot and a video."""
+    plot, video = out / "curve.png", out / "before_after.mp4"
+    with opened(context, workers, bank=out / "skills.db") as runtime:
+        _check_destinations(plot, video)
+        task = runtime.demo_task()
+        prompt = runtime.task(task).task.prompt.text
+        print(f"Tuning {task} from the prompt {prompt!r}. The policy stays frozen.")
+        # Always from the prompt, so that a second demo shows the same story as the first.
+        result = runtime.tune(task, prompt=prompt)
+        _save_media(runtime, result, plot, video, seed=0)
+    _report(result, plot, video, as_json)
+
+
+def tune(
+    context: typer.Context,
+    task: options.Task,
+    optimizer: Annotated[str | None, typer.Option(metavar="NAME", help="Else the config's.")] = None,
+    prompt: options.Prompt = None,
+    video: options.Video = None,
+    rounds: Annotated[int | None, typer.Option(metavar="N", help="Else the optimizer's choice.")] = None,
+    episodes: Annotated[
+        int | None, typer.Option(metavar="N", help="A round. Else the optimizer's choice.")
+    ] = None,
+    seed: Seed = 0,
+    changes: options.Set = None,
+    save_plot: options.SavePlot = None,
+    save_video: options.SaveVideo = None,
+    backbone: options.Backbone = None,
+    workers: options.Workers = None,
+    as_json: options.Json = False,
+) -> None:
+    """Improve a task's skill, and promote the result if it wins its trial.
+
+    Tuning starts from the active skill, or from --prompt or --video. If it is stopped, the same command
+    resumes it.
+    """
+    with opened(context, workers) as runtime:
+        _check_destinations(save_plot, save_video)
+        result = runtime.tune(
+            task,
+            optimizer=optimizer,
+            settings=options.settings(changes),
+            prompt=prompt,
+            video=video,
+            rounds=rounds,
+            episodes=episodes,
+            seed=seed,
+            backbone=backbone,
+        )
+        _save_media(runtime, result, save_plot, save_video, seed)
+    _report(result, save_plot, save_video, as_json)
+
+
+def evaluate(
+    context: typer.Context,
+    task: options.Task,
+    version: options.Version = None,
+    split: options.Split = "id",
+    episodes: Annotated[
+        int | None, typer.Option(metavar="N", help="Else the config's report_episodes.")
+    ] = None,
+    seed: Seed = 0,
+    save_plot: options.SavePlot = None,
+    save_video: options.SaveVideo = None,
+    backbone: options.Backbone = None,
+    workers: options.Workers = None,
+    as_json: options.Json = False,
+) -> None:
+    """Score a skill on seeds that tuning never sees."""
+    with opened(context, workers) as runtime:
+        _check_destinations(save_plot, save_video)
+        result = runtime.evaluate(
+            task, version=version, split=split, episodes=episodes, seed=seed, backbone=backbone
+        )
+        if save_plot:
+            runtime.save_plot(task, save_plot, version=result.version, evaluated=result, backbone=backbone)
+        if save_video:
+            runtime.save_video(
+                task, save_video, after=result.version, split=split, seed=seed, backbone=backbone
+            )
+    if as_json:
+        output.print_json(asdict(result))
+    else:
+        print_evaluation(result)
+        _print_files(save_plot, save_video)
+
+
+def collect(
+    context: typer.Context,
+    task: options.Task,
+    episodes: Annotated[int, typer.Option(metavar="N")] = 100,
+    version: options.Version = None,
+    split: options.Split = "id",
+    seed: Annotated[int | None, typer.Option(metavar="N", help="Else new worlds each time.")] = None,
+    save_clip: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write the best episode (.mp4).")
+    ] = None,
+    backbone: options.Backbone = None,
+    workers: options.Workers = None,
+    as_json: options.Json = False,
+) -> None:
+    """Play episodes and keep them in the bank."""
+    with opened(context, workers) as runtime:
+        result = runtime.collect(
+            task,
+            version=version,
+            split=split,
+            episodes=episodes,
+            seed=seed,
+            backbone=backbone,
+            save_clip=save_clip,
+        )
+    if as_json:
+        output.print_json(asdict(result))
+    else:
+        print_evaluation(result)
+        _print_files(save_clip)
+
+
+def _check_destinations(plot: Path | None, video: Path | None) -> None:
+    from agent_runtime import arguments, media
+
+    arguments.destination(plot, media.PLOT_SUFFIXES)
+    arguments.video_destination(video)
+
+
+def _save_media(
+    runtime: Runtime, result: TuneResult, plot: Path | None, video: Path | None, seed: int
+) -> None:
+    task, backbone = result.task, result.backbone
+    if plot:
+        runtime.save_plot(task, plot, version=result.candidate_version, backbone=backbone)
+    if video:
+        runtime.save_video(
+            task,
+            video,
+            before=result.start_version,
+            after=result.candidate_version,
+            seed=seed,
+            backbone=backbone,
+        )
+
+
+def _report(result: TuneResult, plot: Path | None, video: Path | None, as_json: bool) -> None:
+    if as_json:
+        files = {name: str(path) for name, path in (("plot", plot), ("video", video)) if path}
+        output.print_json(asdict(result) | files)
+    else:
+        print_tuning(result)
+        _print_files(plot, video)
+
+
+def _print_files(*files: Path | None) -> None:
+    for file in filter(None, files):
+        print(f"Wrote {file}")

@@ -1,0 +1,51 @@
+"""Results of `tune`, `eval` and `collect`, for people."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from agent_runtime.cli.output import print_table, score
+
+if TYPE_CHECKING:
+    from agent_runtime.tuning.evaluation import Evaluation
+    from agent_runtime.tuning.tuner import TuneResult
+
+
+def print_evaluation(result: Evaluation) -> None:
+    shifted = ", shifted" if result.split == "ood" else ""
+    lost = f" ({result.lost} more were lost)" if result.lost else ""
+    figure = score(result.mean, result.interval, result.metric)
+    print(f"{result.task}, version {result.version}{shifted}: {result.episodes} episodes{lost}")
+    print(f"{_metric_name(result.metric)}: {figure}{' (95% interval)' if result.interval else ''}")
+
+
+def print_tuning(result: TuneResult) -> None:
+    metric = result.metric
+    names = list(dict.fromkeys(name for report in result.rounds for name in report.metrics))
+    rows = [
+        [report.number, report.episodes, score(report.mean, None, metric), report.pairs]
+        + [f"{report.metrics[name]:.3g}" if name in report.metrics else "" for name in names]
+        for report in result.rounds
+    ]
+    print_table(["Round", "Episodes", "Score", "Pairs", *(name.replace("_", " ") for name in names)], rows)
+
+    print(f"\n{_metric_name(metric)} of {result.task} on unseen worlds, with 95% intervals")
+    if result.start_version != result.previous_version:
+        print(f"  prompt     {score(result.start.mean, result.start.interval, metric)}")
+    print(f"  before     {score(result.before, result.before_interval, metric)}")
+    if result.candidate is not None and not result.promoted:
+        print(f"  candidate  {score(result.candidate.mean, result.candidate.interval, metric)}")
+    print(f"  after      {score(result.after, result.after_interval, metric)}")
+    if result.promoted:
+        relative = f", {result.gain / result.before:+.0%}" if result.before > 0 else ""
+        print(f"  gain       {score(result.gain, result.gain_interval, metric, '+')}{relative}")
+        print(f"\nVersion {result.version} is now active. {result.reason}")
+    elif result.candidate_version is not None:
+        print(f"\nVersion {result.candidate_version} is kept, inactive. {result.reason}")
+    else:
+        print(f"\nNothing was stored. {result.reason}")
+    print(f"Used {result.episodes_used:,} episodes, {result.training_episodes:,} of them for training.")
+
+
+def _metric_name(metric: str) -> str:
+    return "Success rate" if metric == "success" else "Mean reward"

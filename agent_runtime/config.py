@@ -1,0 +1,65 @@
+"""runtime.yaml."""
+
+import os
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import Field, PrivateAttr
+
+from agent_runtime import yaml_files
+from agent_runtime.contracts import AnyCase, Settings, validate
+from agent_runtime.contracts.settings import Count
+
+DEFAULT_FILE = Path("runtime.yaml")
+MOST_EPISODES = 100_000
+MOST_WORKERS = 512
+Name = Annotated[str, AnyCase]
+PluginEntries = Annotated[dict[str, Annotated[dict[str, Any], AnyCase] | None], AnyCase]
+"""Settings by name. The key `plugin` says which plugin a name of the user's own stands for."""
+
+_DEFAULTS = yaml_files.read(Path(__file__).with_name("defaults.yaml"), "built-in defaults")
+
+
+class TrialSettings(Settings):
+    pairs: Count = Field(default=512, ge=2, le=MOST_EPISODES)
+    significance: float = Field(default=0.05, gt=0, lt=0.5)
+
+
+class Config(Settings):
+    bank: str = "skills.db"
+    world: Name = _DEFAULTS["world"]
+    backbone: Name | None = None
+    optimizer: Name = _DEFAULTS["optimizer"]
+    workers: Count | None = Field(default=None, ge=1, le=MOST_WORKERS)
+    trial: TrialSettings = Field(default_factory=TrialSettings)
+    report_episodes: Count = Field(default=256, ge=2, le=MOST_EPISODES)
+    worlds: PluginEntries = Field(default_factory=dict)
+    backbones: PluginEntries = Field(default_factory=dict)
+    optimizers: PluginEntries = Field(default_factory=dict)
+    benchmarks: PluginEntries = Field(default_factory=dict)
+
+    _file: Path = PrivateAttr(default=DEFAULT_FILE)
+
+    @classmethod
+    def load(cls, file: str | Path | None = None) -> "Config":
+        """Read `file` or, failing one, the working directory's runtime.yaml if there is one."""
+        if file is None and not DEFAULT_FILE.exists():
+            return cls()
+        path = DEFAULT_FILE if file is None else Path(file)
+        content = yaml_files.read(path, "config")
+        config = validate(cls, {} if content is None else content, str(path))
+        config._file = path.absolute()
+        return config
+
+    @property
+    def file(self) -> Path:
+        return self._file
+
+    def locate(self, path: str | Path) -> Path:
+        """Relative paths in a config start from its own folder."""
+        return (self._file.parent / Path(path).expanduser()).absolute()
+
+    def bank_location(self) -> str | Path:
+        return os.environ.get("AGENT_RUNTIME_BANK") or (
+            self.bank if "://" in self.bank else self.locate(self.bank)
+        )

@@ -1,0 +1,50 @@
+"""Which episodes beat which."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, Self
+
+import numpy as np
+
+from agent_runtime.contracts.episode import Episode
+
+Pairing = Literal["all", "extremes"]
+"""Every two episodes that differ in score, or only those of the best quarter and the worst."""
+
+MOST_RIVALS = 256
+
+
+@dataclass(frozen=True, eq=False)
+class Preferences:
+    """Episode `winners[k]` beats episode `losers[k]`. Both are indices into one list of episodes."""
+
+    winners: np.ndarray
+    losers: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.winners)
+
+    @classmethod
+    def from_scores(cls, episodes: Sequence[Episode], pairing: Pairing = "all") -> Self:
+        """Compare episodes that share a seed or, if none do, all of them. Ties give no pair."""
+        scores = np.array([episode.score for episode in episodes])
+        pairs = [np.empty((2, 0), int)]
+        for group in _rivals(episodes):
+            better = worse = group
+            if pairing == "extremes":
+                ranked, quarter = group[scores[group].argsort(kind="stable")], max(1, len(group) // 4)
+                better, worse = ranked[-quarter:], ranked[:quarter]
+            rows, columns = np.nonzero(scores[better, None] > scores[worse])
+            pairs.append(np.stack([better[rows], worse[columns]]))
+        return cls(*np.concatenate(pairs, axis=1))
+
+
+def _rivals(episodes: Sequence[Episode]) -> list[np.ndarray]:
+    by_seed: dict[int, list[int]] = {}
+    for index, episode in enumerate(episodes):
+        by_seed.setdefault(episode.seed, []).append(index)
+    groups = list(by_seed.values()) if len(by_seed) < len(episodes) else [list(range(len(episodes)))]
+    # Large groups are split, so that pairs grow in step with episodes and not with their square.
+    return [
+        part for group in groups if group for part in np.array_split(group, -(-len(group) // MOST_RIVALS))
+    ]

@@ -1,0 +1,64 @@
+"""The learning curve of a skill, through every tuning run that led to it."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from agent_runtime import user_files
+from agent_runtime.media import PLOT_SUFFIXES
+from agent_runtime.tuning.evaluation import Evaluation
+from latent_store import Skill
+
+
+def save_curve(path: Path, skill: Skill, versions: Sequence[Skill], evaluation: Evaluation | None) -> None:
+    figure = Figure((7, 4.2), dpi=150, layout="constrained")
+    axes = figure.subplots()
+    runs = _ancestry(skill, versions)
+    spent, rounds, reports = 0, [], []
+    for tuned in runs:
+        reports.append((spent, tuned.details["start"]))
+        for report in tuned.details["rounds"]:
+            rounds.append((spent, report))
+            spent += report["episodes"]
+        reports.append((spent, tuned.details["candidate"]))
+        note = f"version {tuned.version}" + ("" if tuned.details["trial"]["won"] else " (lost its trial)")
+        place = (spent, tuned.details["candidate"]["mean"])
+        axes.annotate(note, place, (-8, 8), textcoords="offset points", ha="right", fontsize=9)
+    _draw(axes, rounds, "Training seeds, at the start of each round", fmt="o-", color="#7f9fc4", markersize=4)
+    _draw(axes, reports, "Report seeds, before and after", fmt="s", color="#c8501e")
+    if evaluation is not None:
+        label = f"This evaluation ({evaluation.split}, {evaluation.episodes} episodes)"
+        _draw(axes, [(spent, vars(evaluation))], label, fmt="D", color="#2a7f4f")
+
+    metric = evaluation.metric if evaluation else skill.details.get("metric")
+    axes.set_title(f"{skill.task}, version {skill.version}", parse_math=False)
+    axes.set_xlabel("Training episodes")
+    axes.set_ylabel(f"{'Success rate' if metric == 'success' else 'Mean reward'} (95% interval)")
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.grid(axis="y", alpha=0.25)
+    if runs or evaluation:
+        axes.legend(frameon=False, fontsize=9)
+    else:
+        axes.text(0.5, 0.5, "This version was not tuned in this bank.", ha="center", transform=axes.transAxes)
+    with user_files.replacing(path, PLOT_SUFFIXES) as unfinished:
+        figure.savefig(unfinished)
+
+
+def _ancestry(skill: Skill, versions: Sequence[Skill]) -> list[Skill]:
+    chain: list[Skill] = []
+    while skill.origin == "tuned" and skill.parent is not None:
+        chain.insert(0, skill)
+        skill = versions[skill.parent]
+    return chain
+
+
+def _draw(axes: Axes, points: list[tuple[int, dict[str, Any]]], label: str, **style: Any) -> None:
+    if points:
+        means = [point["mean"] for _, point in points]
+        lows, highs = zip(*(point["interval"] or (point["mean"],) * 2 for _, point in points), strict=True)
+        below = [max(0, mean - low) for mean, low in zip(means, lows, strict=True)]
+        above = [max(0, high - mean) for mean, high in zip(means, highs, strict=True)]
+        axes.errorbar([spent for spent, _ in points], means, (below, above), label=label, capsize=3, **style)

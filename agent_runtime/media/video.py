@@ -1,0 +1,55 @@
+"""Reading and writing video files."""
+
+import itertools
+import math
+from collections.abc import Generator, Iterable
+from pathlib import Path
+
+import av
+import numpy as np
+
+from agent_runtime import user_files
+from agent_runtime.contracts import AgentRuntimeError
+from agent_runtime.media import VIDEO_SUFFIXES
+
+MOST_PIXELS = 4096 * 4096
+
+
+def read_frames(path: Path) -> Generator[np.ndarray, None, None]:
+    """RGB frames, decoded as they are asked for."""
+    try:
+        # An open file and no protocols: neither the name nor a playlist can make FFmpeg fetch anything.
+        with path.open("rb") as file, av.open(file, "r", options={"protocol_whitelist": "none"}) as container:
+            if not container.streams.video:
+                raise AgentRuntimeError(f"{path} has no video stream.")
+            for frame in container.decode(video=0):
+                if frame.width * frame.height > MOST_PIXELS:
+                    raise AgentRuntimeError(f"{path} is larger than 4096x4096 pixels. Scale it down.")
+                yield frame.to_ndarray(format="rgb24")
+    except (OSError, av.FFmpegError) as error:
+        raise AgentRuntimeError(
+            f"Cannot read the video {path}: {error.strerror}. Give a whole video file, such as an MP4."
+        ) from error
+
+
+def enlarged(picture: np.ndarray, least_width: int) -> np.ndarray:
+    """Scale by a whole, even factor, so that halving the colour resolution blurs nothing."""
+    if picture.shape[1] >= least_width:
+        return picture[: picture.shape[0] // 2 * 2, : picture.shape[1] // 2 * 2]
+    factor = 2 * math.ceil(least_width / picture.shape[1] / 2)
+    return picture.repeat(factor, 0).repeat(factor, 1)
+
+
+def write(path: Path, frames: Iterable[np.ndarray], frames_per_second: int) -> None:
+    remaining = iter(frames)
+    first = next(remaining)
+    with (
+        user_files.replacing(path, VIDEO_SUFFIXES) as unfinished,
+        av.open(str(unfinished.absolute()), "w", options={"movflags": "faststart"}) as container,
+    ):
+        stream = container.add_stream("libx264", frames_per_second, {"crf": "16", "preset": "veryfast"})
+        stream.height, stream.width = first.shape[:2]
+        stream.pix_fmt = "yuv420p"
+        for frame in itertools.chain([first], remaining):
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(np.ascontiguousarray(frame), "rgb24")))
+        container.mux(stream.encode())

@@ -1,0 +1,38 @@
+"""From a prompt to a latent that is known to fit its backbone."""
+
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+
+from agent_runtime import skill_files
+from agent_runtime.contracts import AgentRuntimeError, Backbone, Prompt
+from agent_runtime.contracts.errors import blaming
+from agent_runtime.tuning.latents import checked
+
+
+def encode(prompt: Prompt, backbone: Backbone, folder: Path = Path()) -> np.ndarray:
+    """The path in a video or latent prompt starts from `folder`."""
+    if prompt.latent is not None:
+        path = folder / prompt.latent
+        return fitted(skill_files.read(path), backbone, path)
+    with blaming(f"The backbone {backbone.name!r}"):
+        if prompt.video is not None:
+            from agent_runtime.media import video
+
+            with closing(video.read_frames(folder / prompt.video)) as frames:
+                latent = backbone.encode_video(frames)
+        else:
+            latent = backbone.encode_text(str(prompt.text))
+    return checked(latent, backbone, "The prompt's latent")
+
+
+def fitted(file: skill_files.SkillFile, backbone: Backbone, path: Path) -> np.ndarray:
+    fingerprint = file.metadata.get("fingerprint", backbone.fingerprint)
+    if fingerprint != backbone.fingerprint:
+        raise AgentRuntimeError(
+            f"{path} was made for the backbone {file.metadata.get('backbone', '')!r} with fingerprint "
+            f"{fingerprint}, but this one has fingerprint {backbone.fingerprint}. A latent means nothing to "
+            "other weights: choose its own backbone with --backbone."
+        )
+    return checked(file.latent, backbone, f"The latent in {path}")

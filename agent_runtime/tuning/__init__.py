@@ -1,0 +1,1 @@
+"""Rollouts, rounds, evaluation and promotion."""

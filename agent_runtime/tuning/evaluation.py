@@ -1,0 +1,78 @@
+"""`collect` and `eval`: runs that play one skill."""
+
+from dataclasses import dataclass
+
+from agent_runtime.contracts import Episode, Split
+from agent_runtime.tuning import episode_files, starts
+from agent_runtime.tuning.run import Player, Run, Workshop, open_run
+from agent_runtime.tuning.statistics import Interval, estimate
+from latent_store import EpisodeRecord, Skill
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    task: str
+    task_revision: int
+    backbone: str
+    version: int
+    split: Split
+    metric: str
+    mean: float
+    interval: Interval | None
+    episodes: int
+    lost: int
+    returns: list[float]
+    seeds: list[int]
+    """The world's seed for each return."""
+
+
+def evaluate(workshop: Workshop, skill: Skill, split: Split, count: int, seed: int) -> Evaluation:
+    """Play on report seeds, and store only the outcomes."""
+    request = {"command": "eval", "version": skill.version, "split": split, "episodes": count, "seed": seed}
+    with open_run(workshop, request) as run:
+        records = run.records("Evaluating", Player.of(skill), starts.for_report(seed, count), split, False)
+        return _finish(run, skill, split, records)
+
+
+def collect(
+    workshop: Workshop, skill: Skill, split: Split, count: int, seed: int | None
+) -> tuple[Evaluation, Episode]:
+    """Play on training seeds, store the episodes whole, and return the best too.
+
+    With no seed, each run plays new worlds.
+    """
+    request = {
+        "command": "collect",
+        "version": skill.version,
+        "split": split,
+        "episodes": count,
+        "seed": seed,
+    }
+    with open_run(workshop, request) as run:
+        chosen = starts.for_training([0, run.id] if seed is None else [1, seed], count)
+        records = run.records("Collecting", Player.of(skill), chosen, split, True)
+        best = max(records, key=lambda record: record.score)
+        return _finish(run, skill, split, records), episode_files.load(
+            workshop.bank.files, workshop.assignment.backbone, best
+        )
+
+
+def _finish(run: Run, skill: Skill, split: Split, records: list[EpisodeRecord]) -> Evaluation:
+    metric = run.workshop.assignment.task.metric
+    returns = [record.score for record in records]
+    summary = estimate(returns, metric == "success")
+    with run.finishing():
+        return Evaluation(
+            task=skill.task,
+            task_revision=run.workshop.revision.revision,
+            backbone=run.workshop.assignment.backbone_name,
+            version=skill.version,
+            split=split,
+            metric=metric,
+            mean=summary.mean,
+            interval=summary.interval,
+            episodes=len(records),
+            lost=run.lost,
+            returns=returns,
+            seeds=[record.seed for record in records],
+        )

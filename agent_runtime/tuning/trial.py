@@ -1,0 +1,45 @@
+"""The promotion trial: a candidate against the active skill, on paired seeds that nothing has seen."""
+
+from dataclasses import dataclass
+
+from agent_runtime.tuning import starts
+from agent_runtime.tuning.run import Player, Run
+from agent_runtime.tuning.statistics import Interval, compare
+
+
+@dataclass(frozen=True)
+class Trial:
+    rival: int
+    """The version that the candidate had to beat."""
+    first_seed: int
+    pairs: int
+    gain: float
+    interval: Interval | None
+    p_value: float
+    won: bool
+
+    def verdict(self) -> str:
+        outcome = "beat" if self.won else "did not beat"
+        figures = f"{self.gain:+.3g} an episode over {self.pairs} paired seeds, p = {self.p_value:.2g}"
+        return f"{outcome} version {self.rival} in its trial ({figures})"
+
+
+def hold_trial(run: Run, candidate: Player, rival: Player, pairs: int, significance: float) -> Trial:
+    if "trial_offset" not in run.checkpoint:
+        with run.workshop.bank.write() as bank:
+            offset = bank.runs.reserve("trial_seeds", pairs)
+        run.save({"trial_offset": offset})
+    chosen = starts.for_trial(run.checkpoint["trial_offset"], pairs)
+    comparison = compare(
+        run.scores("Trial: active skill", rival, chosen), run.scores("Trial: candidate", candidate, chosen)
+    )
+    assert rival.version is not None
+    return Trial(
+        rival=rival.version,
+        first_seed=chosen[0].seed,
+        pairs=comparison.pairs,
+        gain=comparison.gain.mean,
+        interval=comparison.gain.interval,
+        p_value=comparison.p_value,
+        won=comparison.p_value < significance,
+    )

@@ -1,0 +1,89 @@
+"""YAML with limits on size, depth and what aliases expand to."""
+
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from agent_runtime import user_files
+from agent_runtime.contracts import AgentRuntimeError
+
+MOST_MEGABYTES = 1
+MOST_VALUES = 20_000
+MOST_CHARACTERS = 2 * MOST_MEGABYTES * 2**20
+DEEPEST_NESTING = 32
+
+
+def read(path: Path, what: str) -> Any:
+    return parse(user_files.read_bytes(path, what, MOST_MEGABYTES), str(path))
+
+
+def parse(content: bytes | str, source: str) -> Any:
+    try:
+        return yaml.load(content, _BoundedLoader)
+    except yaml.MarkedYAMLError as error:
+        place = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        problem = ", ".join(part for part in (error.context, error.problem) if part)
+        advice = " Indent with spaces, not tabs." if "'\\t'" in problem else ""
+        raise AgentRuntimeError(f"{source}{place}: {problem}.{advice}") from None
+    except yaml.reader.ReaderError as error:
+        raise AgentRuntimeError(f"{source} is not text ({error.reason}). Save it as UTF-8.") from None
+    except (
+        ValueError,
+        KeyError,
+        AttributeError,
+        IndexError,
+    ) as error:  # From such as `!!int x` or a 13th month.
+        raise AgentRuntimeError(f"{source} holds a value that YAML cannot read: {error}.") from None
+
+
+class _BoundedLoader(yaml.SafeLoader):
+    """Measures the document as it would be with every alias written out, before building any of it."""
+
+    _depth = _values = _characters = 0
+
+    def compose_node(self, parent: yaml.Node | None, index: Any) -> Any:
+        is_alias, mark = self.check_event(yaml.AliasEvent), self.peek_event().start_mark
+        self._depth += 1
+        self._count(self._depth, mark)
+        node: Any = super().compose_node(parent, index)
+        if is_alias:
+            self._expand(node, self._depth, mark)
+        elif isinstance(node, yaml.ScalarNode):
+            self._characters += len(node.value)
+        elif isinstance(node, yaml.MappingNode):
+            _refuse_repeated_keys(node)
+        self._depth -= 1
+        return node
+
+    def _expand(self, node: yaml.Node, depth: int, mark: yaml.Mark) -> None:
+        if node.end_mark is None:
+            raise yaml.MarkedYAMLError(problem="an alias points to what holds it", problem_mark=mark)
+        if isinstance(node, yaml.ScalarNode):
+            self._characters += len(node.value)
+        else:
+            for entry in node.value:
+                for child in entry if isinstance(entry, tuple) else (entry,):
+                    self._expand(child, depth + 1, mark)
+        self._count(depth, mark)
+
+    def _count(self, depth: int, mark: yaml.Mark) -> None:
+        self._values += 1
+        if depth > DEEPEST_NESTING:
+            raise yaml.MarkedYAMLError(problem=f"nested more than {DEEPEST_NESTING} deep", problem_mark=mark)
+        if self._values > MOST_VALUES or self._characters > MOST_CHARACTERS:
+            problem = (
+                f"too large: with its aliases expanded, it may hold {MOST_VALUES:,} values and 2 MB of text"
+            )
+            raise yaml.MarkedYAMLError(problem=problem, problem_mark=mark)
+
+
+def _refuse_repeated_keys(mapping: yaml.MappingNode) -> None:
+    seen = set()
+    for key, _ in mapping.value:
+        if isinstance(key, yaml.ScalarNode):
+            if key.value in seen:
+                raise yaml.MarkedYAMLError(
+                    problem=f"the key {key.value!r} is given twice", problem_mark=key.start_mark
+                )
+            seen.add(key.value)
