@@ -98,7 +98,7 @@ class PluginHost:
             key=lambda point: (point.dist is None or point.dist.name != "agent-runtime", point.name),
         )
         sources = [(point.name, point.load) for point in points]
-        sources += [(getattr(p, "__name__", type(p).__name__), lambda p=p: p) for p in self._extra]  # type: ignore[misc]
+        sources += [(getattr(p, "__name__", type(p).__name__), lambda p=p: p) for p in self._extra]
         for name, load in sources:
             unique_name = name if not manager.has_plugin(name) else f"{name} ({len(manager.get_plugins())})"
             try:

@@ -41,7 +41,7 @@ class Runs:
         self._connection = connection
 
     def unfinished(self, key: str) -> Run | None:
-        row = self._connection.execute(select(_RUN).where(runs.c.key == key, ~runs.c.finished)).first()
+        row = self._connection.execute(select(*_RUN).where(runs.c.key == key, ~runs.c.finished)).first()
         return None if row is None else Run(*row)
 
     def start(self, key: str, request: dict[str, Any]) -> Run:
@@ -90,12 +90,12 @@ class Runs:
         )
 
     def episodes(self, batch_id: int) -> list[EpisodeRecord]:
-        query = select(_EPISODE).where(episodes.c.batch_id == batch_id).order_by(episodes.c.position)
+        query = select(*_EPISODE).where(episodes.c.batch_id == batch_id).order_by(episodes.c.position)
         return [EpisodeRecord(*row) for row in self._connection.execute(query)]
 
     def recorded_episodes(self, lineage: Lineage) -> list[EpisodeRecord]:
         """Every episode of the lineage that was kept whole, oldest batch first."""
-        query = select(_EPISODE).join(batches).order_by(batches.c.id, episodes.c.position)
+        query = select(*_EPISODE).join(batches).order_by(batches.c.id, episodes.c.position)
         query = query.where(batches.c.lineage_id == lineage_id(lineage), episodes.c.file.is_not(None))
         return [EpisodeRecord(*row) for row in self._connection.execute(query)]
 

@@ -144,7 +144,7 @@ class Skills:
         return standing[-2]
 
     def history(self, lineage: Lineage) -> list[Activation]:
-        query = select(activations.c["version", "action", "reason", "created_at"]).order_by(activations.c.id)
+        query = select(*activations.c["version", "action", "reason", "created_at"]).order_by(activations.c.id)
         rows = self._connection.execute(query.where(activations.c.lineage_id == lineage_id(lineage)))
         return [Activation(*row) for row in rows]
 
@@ -153,10 +153,10 @@ class Skills:
         self._connection.execute(insert(activations).values(values))
 
     def _fetch(self, query: Select) -> list[Skill]:
-        return [
-            Skill(**row._asdict() | {"latent": np.frombuffer(row.latent, LATENT_TYPE).astype(np.float32)})
-            for row in self._connection.execute(query)
-        ]
+        rows = [row._asdict() for row in self._connection.execute(query)]
+        for row in rows:
+            row["latent"] = np.frombuffer(row["latent"], LATENT_TYPE).astype(np.float32)
+        return [Skill(**row) for row in rows]
 
 
 def _update(lineage: Lineage) -> Any:
@@ -165,8 +165,8 @@ def _update(lineage: Lineage) -> Any:
 
 _SKILLS: Select = (
     select(
-        lineages.c["task", "backbone", "fingerprint"],
-        skills.c["version", "origin", "optimizer", "parent", "reason", "created_at", "details", "latent"],
+        *lineages.c["task", "backbone", "fingerprint"],
+        *skills.c["version", "origin", "optimizer", "parent", "reason", "created_at", "details", "latent"],
         (skills.c.version == lineages.c.active_version).label("active"),
         task_revisions.c.revision.label("task_revision"),
     )

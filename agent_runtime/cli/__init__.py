@@ -1,5 +1,6 @@
 """The command line. Commands import the host only when they run, so that `--help` is quick."""
 
+import gc
 import signal
 import sys
 from pathlib import Path
@@ -56,6 +57,7 @@ def _options(
 
 
 def main() -> None:
+    gc.set_threshold(50_000)  # At the default, collecting takes a fifth of the time spent importing.
     # As an exception, SIGTERM lets worlds and workers close.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     app(prog_name="agent-runtime")

@@ -39,9 +39,9 @@ def blaming(culprit: str, spared: tuple[type[Exception], ...] = ()) -> Iterator[
     """Report an unforeseen exception in a plugin's code as that plugin's, with the line that raised it."""
     try:
         yield
-    except (AgentRuntimeError, *spared):
-        raise
     except Exception as error:
+        if isinstance(error, (AgentRuntimeError, *spared)):
+            raise
         place = traceback.extract_tb(error.__traceback__)[-1]
         raise AgentRuntimeError(
             f"{culprit} failed: {describe(error)} ({place.filename}:{place.lineno})"

@@ -15,7 +15,8 @@ def checked(latent: Any, backbone: Backbone, what: str) -> np.ndarray:
         raise AgentRuntimeError(f"{what} holds {values.dtype} values, but a latent is made of real numbers.")
     if values.size != backbone.latent_size or values.squeeze().ndim > 1:
         raise AgentRuntimeError(
-            f"{what} has shape {values.shape}, but {backbone.name} takes a vector of length {backbone.latent_size}."
+            f"{what} has shape {values.shape}, but {backbone.name} takes a vector of length "
+            f"{backbone.latent_size}."
         )
     if not np.isfinite(values).all():
         raise AgentRuntimeError(f"{what} holds NaN or infinity. Every value must be finite.")

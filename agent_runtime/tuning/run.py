@@ -128,8 +128,9 @@ class Run:
                 lost += [result for result in arrived if isinstance(result, Lost)]
                 if len(lost) > MOST_LOST_SHARE * len(starts):
                     raise AgentRuntimeError(
-                        f"World {world.name!r} lost more than {MOST_LOST_SHARE:.0%} of {len(starts)} episodes, "
-                        f"even on retries. The last, with seed {lost[-1].start.seed}: {lost[-1].cause}"
+                        f"World {world.name!r} lost more than {MOST_LOST_SHARE:.0%} of {len(starts)} "
+                        f"episodes, even on retries. The last, with seed {lost[-1].start.seed}: "
+                        f"{lost[-1].cause}"
                     )
                 self.workshop.progress(name, len(records) + len(lost), len(starts))
         if lost:

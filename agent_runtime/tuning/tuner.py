@@ -227,6 +227,6 @@ def _why_unchanged(rounds: list[RoundReport]) -> str:
     if any(report.pairs for report in rounds):
         return "The optimizer left the latent as it was."
     return (
-        f"The rewards all tie in {sum(report.episodes for report in rounds)} episodes, so there is nothing to "
-        "prefer. Try more episodes, another horizon or set-up, or a prompt that sometimes succeeds."
+        f"The rewards all tie in {sum(report.episodes for report in rounds)} episodes, so there is nothing "
+        "to prefer. Try more episodes, another horizon or set-up, or a prompt that sometimes succeeds."
     )

@@ -93,6 +93,10 @@ class Scorer:
             gradients=torch.cat([part.gradients for part in parts])[self._positions],
         )
 
+    def mean_kl(self, scores: Scores) -> float:
+        """In nats a step."""
+        return float(scores.kl.sum() / self.steps.sum())
+
 
 def _side_by_side(work: Callable[[_Pass], Result], passes: list[_Pass]) -> list[Result]:
     """One pass a thread: faster than sharing small matrices, and rounded alike on any number of cores."""

@@ -1,22 +1,33 @@
 """The plugin class."""
 
-from agent_runtime.contracts import Candidate, Optimizer, Schedule
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from agent_runtime import contracts
+from agent_runtime.contracts import AnyCase, Candidate, Optimizer, Round, Schedule, Task, World
+
+PUBLISHED_SCHEDULE = Schedule(rounds=3, episodes=100, episodes_per_start=1, pairing="extremes")
 
 
 class Pgt(Optimizer):
-    """x"""
+    """Preference Goal Tuning: moves the latent toward the episodes that are preferred."""
 
     name = "pgt"
 
-    def schedule(self, task, world):
-        return Schedule(3, 256, 8)
+    class Settings(contracts.Settings):
+        preset: Annotated[Literal["default", "published"], AnyCase] = "default"
+        beta: float = Field(default=0.1, gt=0, le=1000, description="Published preset: the loss's sharpness.")
+        learning_rate: float = Field(default=0.01, gt=0, le=1000, description="Published preset: Adam's.")
+        epochs: int = Field(default=50, ge=1, le=10_000, description="Published preset: passes a round.")
 
-    def improve(self, r):
-        from agent_runtime_plugins.optimizers.pgt.loss import pgt_gradient
-        from agent_runtime_plugins.optimizers.scoring import Scorer
+    def schedule(self, task: Task, world: World) -> Schedule:
+        return PUBLISHED_SCHEDULE if self.settings.preset == "published" else Schedule(8, 256, 8)
 
-        s = Scorer(r.backbone, r.episodes, r.latent)
-        d = -pgt_gradient(s(r.latent, True), r.preferences, 0.1).numpy()
-        d /= (d**2).sum() ** 0.5
-        kl = float(s(r.latent + d).kl.sum() / s.steps.sum())
-        return Candidate(r.latent + d * (0.03 / kl) ** 0.5, {"kl": kl})
+    def improve(self, this_round: Round) -> Candidate | None:
+        from agent_runtime_plugins.optimizers.pgt import published
+
+        settings = self.settings
+        if not this_round.preferences:
+            return None
+        return published.improve(this_round, settings.beta, settings.learning_rate, settings.epochs)

@@ -10,6 +10,7 @@ from agent_runtime_plugins.worlds.crafter.game import Game
 from agent_runtime_plugins.worlds.crafter.names import ACTIONS, FRAME_PIXELS
 from agent_runtime_plugins.worlds.crafter.painter import paint, scene_of
 from agent_runtime_plugins.worlds.crafter.setup import Setup
+from agent_runtime_plugins.worlds.crafter.staging import stage
 
 LONGEST_LIFE = 10_000
 
@@ -30,7 +31,7 @@ class CrafterEnv(gymnasium.Env):
     ) -> tuple[np.ndarray, dict[str, Any]]:
         super().reset(seed=seed)
         self.game = Game(int(self.np_random.integers(2**31)) if seed is None else seed)
-        self.setup.apply(self.game, self.np_random)
+        stage(self.setup, self.game, self.np_random)
         self._counter = EventCounter(self.game)
         self._steps = 0
         return self._observe({})

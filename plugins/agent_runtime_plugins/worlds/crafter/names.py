@@ -1,13 +1,17 @@
 """The game's vocabulary, and the numbers that stand for it in maps and on screen."""
 
-from crafter import constants
+from importlib.metadata import distribution
 
-ACTIONS: list[str] = list(constants.actions)
-ITEMS: list[str] = list(constants.items)
-ACHIEVEMENTS: list[str] = list(constants.achievements)
+import yaml
+
+# Read as data: importing `crafter` takes half a second, which listing tasks should not cost.
+RULES = yaml.safe_load(distribution("crafter").locate_file("crafter/data.yaml").read_text())
+ACTIONS: list[str] = list(RULES["actions"])
+ITEMS: list[str] = list(RULES["items"])
+ACHIEVEMENTS: list[str] = list(RULES["achievements"])
 EVENTS = [*ACHIEVEMENTS, "explore", "damage", "death"]
 
-MATERIALS: list[str] = ["void", *constants.materials]
+MATERIALS: list[str] = ["void", *RULES["materials"]]
 """In the order of the stock world's material ids. Void lies beyond the map's edge."""
 MATERIAL_IDS = {name: index for index, name in enumerate(MATERIALS)}
 SPRITES = [

@@ -1,14 +1,18 @@
 """The plugin class."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import gymnasium
 import numpy as np
 
 from agent_runtime.contracts import World
 from agent_runtime_plugins.worlds.crafter import names, setup
+
+if TYPE_CHECKING:
+    import gymnasium
 
 _NOOP = names.ACTIONS.index("noop")
 

@@ -25,7 +25,7 @@ def _mirrored(names: list[str], first: str, second: str) -> np.ndarray:
 
 
 _MIRRORS = [
-    (axis, *(_mirrored(names, *pair) for names in (reading.SYMBOLS, ACTIONS, LABELS)))
+    (axis, [_mirrored(names, *pair) for names in (reading.SYMBOLS, ACTIONS, LABELS)])
     for axis, pair in ((-1, ("left", "right")), (-2, ("up", "down")))
 ]
 
@@ -62,7 +62,7 @@ class Windows:
         frames = first[:, None] + np.arange(steps)
         readings, previous, meant = self._readings[frames], self._previous[frames], self._meant[frames]
         labels = self._labels[frames, labelling[:, None]]
-        for axis, symbols, actions, label_ids in _MIRRORS:
+        for axis, (symbols, actions, label_ids) in _MIRRORS:
             rows = stream.random(count) < 0.5
             grids = readings[rows, :, reading.TILES].reshape(-1, steps, VIEW_ROWS, VIEW_COLUMNS)
             readings[rows, :, reading.TILES] = symbols[np.flip(grids, axis)].reshape(

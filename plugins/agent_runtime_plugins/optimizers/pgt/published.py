@@ -1,0 +1,32 @@
+"""The published recipe's update: Adam on the latent, keeping the epoch that best fits held-out pairs."""
+
+import math
+
+import torch
+
+from agent_runtime.contracts import Candidate, Round
+from agent_runtime_plugins.optimizers.pgt import held_out
+from agent_runtime_plugins.optimizers.pgt.loss import pgt_gradient, pgt_loss
+from agent_runtime_plugins.optimizers.scoring import Scorer
+
+
+def improve(this_round: Round, beta: float, learning_rate: float, epochs: int) -> Candidate:
+    def scorer_of(part: held_out.Part) -> Scorer:
+        return Scorer(this_round.backbone, [this_round.episodes[row] for row in part.rows], this_round.latent)
+
+    training, held = held_out.split(this_round.episodes, this_round.preferences, this_round.random)
+    judged = held or training
+    score_training, score_judged = scorer_of(training), scorer_of(judged)
+    latent = torch.tensor(this_round.latent)
+    adam = torch.optim.Adam([latent], learning_rate)
+    best, lowest_loss = Candidate(this_round.latent), math.inf
+    for epoch in range(1, epochs + 1):
+        scores = score_training(latent, with_gradients=True)
+        latent.grad = pgt_gradient(scores, training.preferences, beta).float()
+        adam.step()
+        scores = score_judged(latent)
+        if (loss := float(pgt_loss(scores.log_ratios, judged.preferences, beta))) < lowest_loss:
+            metrics = held_out.figures(scores, held.preferences) if held else {}
+            metrics |= {"kl": score_judged.mean_kl(scores), "epoch": epoch}
+            best, lowest_loss = Candidate(latent.numpy().copy(), metrics), loss
+    return best

@@ -1,0 +1,9 @@
+# Every key is optional, and these are the defaults. docs/configuration.md describes them.
+bank: skills.db
+world: crafter
+backbone: crafter-small
+optimizer: pgt
+trial:
+  pairs: 512
+  significance: 0.05
+report_episodes: 256

@@ -1,0 +1,140 @@
+import shutil
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+from alembic.script import ScriptDirectory
+from sqlalchemy import create_engine
+
+from latent_store import Bank, BankError, Lineage, arrays, migrations, schema
+
+LINEAGE = Lineage("a.b", "ffff", "toy")
+
+
+def fill(location="skills.db", versions=1):
+    with closing(Bank(location)) as bank, bank.write() as write:
+        revision = write.tasks.save("a.b", {})
+        for _ in range(versions):
+            write.skills.add(LINEAGE, np.ones(512, np.float32), revision.id, "prompt", "")
+
+
+def sql(statement):
+    with closing(sqlite3.connect("skills.db")) as connection, connection:
+        return connection.execute(statement).fetchall()
+
+
+def make_foreign():
+    sql("CREATE TABLE customers (name)")
+
+
+def make_text():
+    Path("skills.db").write_text("name,score\n" * 200)
+
+
+def make_newer():
+    fill()
+    sql("UPDATE alembic_version SET version_num = '9999'")
+
+
+def make_corrupt():
+    fill(versions=50)
+    content = Path("skills.db").read_bytes()
+    Path("skills.db").write_bytes(content[:-40960] + b"\xff" * 40960)
+
+
+def make_truncated():
+    fill(versions=50)
+    Path("skills.db").write_bytes(Path("skills.db").read_bytes()[:50_000])
+
+
+@pytest.mark.parametrize(
+    ("make", "message"),
+    [
+        (make_foreign, "another program's database"),
+        (make_text, "not a SQLite database"),
+        (make_newer, "newer agent-runtime"),
+        (make_corrupt, "corrupt"),
+        (make_truncated, "corrupt"),
+    ],
+)
+def test_what_is_not_a_sound_bank_is_refused_untouched(make, message):
+    make()
+    before = Path("skills.db").read_bytes()
+    with pytest.raises(BankError, match=message):
+        fill()
+    with pytest.raises(BankError, match=message), closing(Bank("skills.db")) as bank, bank.read() as view:
+        view.skills.all()
+    assert Path("skills.db").read_bytes() == before
+
+
+def test_reading_creates_nothing():
+    with closing(Bank("skills.db")) as bank, bank.read() as view:
+        assert view.skills.all() == []
+    assert list(Path().iterdir()) == []
+
+
+@pytest.mark.parametrize("location", ["new/folder/a.db", "what? #1 100%.db", "sqlite:///a.db", "банк.db"])
+def test_any_file_name_works(location):
+    fill(location)
+    assert Path(location.removeprefix("sqlite:///")).is_file()
+
+
+def test_a_password_in_a_url_is_not_repeated():
+    with pytest.raises(BankError, match="mysql") as refusal:
+        Bank("mysql://me:secret@localhost/bank")
+    assert "secret" not in str(refusal.value)
+
+
+def test_the_migrations_build_the_declared_schema():
+    fill()
+    assert ScriptDirectory(str(migrations.SCRIPTS)).get_current_head() == schema.REVISION
+    engine = create_engine("sqlite:///skills.db")
+    with engine.connect() as connection:
+        assert compare_metadata(MigrationContext.configure(connection), schema.metadata) == []
+    engine.dispose()
+    assert sql("PRAGMA journal_mode") == [("wal",)]
+
+
+@pytest.fixture
+def next_release(tmp_path, monkeypatch):
+    """Adds a migration with the given body, as a later release would."""
+
+    def install(body):
+        scripts = shutil.copytree(migrations.SCRIPTS, tmp_path / "scripts")
+        header = f"from alembic import op\nrevision, down_revision = 'next', {schema.REVISION!r}\n"
+        (scripts / "versions/next.py").write_text(f"{header}def upgrade():\n    {body}\n")
+        monkeypatch.setattr(migrations, "SCRIPTS", scripts)
+        monkeypatch.setattr(schema, "REVISION", "next")
+
+    return install
+
+
+def test_an_upgrade_backs_up_and_keeps_the_rows_of_rebuilt_tables(next_release, dump):
+    fill(versions=3)
+    before, released = dump(), schema.REVISION
+    next_release("with op.batch_alter_table('lineages', recreate='always'): pass")
+    with closing(Bank("skills.db")) as bank, bank.read() as view:
+        assert len(view.skills.versions(LINEAGE)) == 3
+    assert sql("SELECT * FROM alembic_version") == [("next",)]
+    assert dump(f"skills.db.{released}.backup") == before
+
+
+@pytest.mark.parametrize("fault", ["op.execute('DELETE FROM lineages')", "op.execute('NOT SQL')"])
+def test_a_failed_upgrade_changes_nothing(next_release, dump, fault):
+    fill()
+    before = dump()
+    next_release(f"op.execute('CREATE TABLE extra (a)'); {fault}")
+    with pytest.raises(BankError):
+        fill()
+    assert dump() == before
+
+
+def test_a_damaged_episode_file_is_named():
+    content = bytearray(arrays.pack({"actions": np.arange(1000)}))
+    content[len(content) // 2] ^= 1
+    with pytest.raises(BankError, match="episodes/1 is damaged"):
+        arrays.unpack(bytes(content), "episodes/1")

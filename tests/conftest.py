@@ -1,0 +1,94 @@
+import json
+import sqlite3
+import subprocess
+import sys
+from contextlib import ExitStack, closing
+from pathlib import Path
+
+import pytest
+import yaml
+from hypothesis import settings
+from typer.testing import CliRunner
+
+import toys
+from agent_runtime import Runtime
+from agent_runtime.cli import app
+
+settings.register_profile("repeatable", derandomize=True, deadline=None, database=None)
+settings.load_profile("repeatable")
+
+SMALL = {"trial": {"pairs": 32}, "report_episodes": 24, "workers": 1}
+WALK = {"name": "walk", "world": "line", "prompt": "walk", "horizon": 10, "reward": {"right": 1}}
+
+
+@pytest.fixture(autouse=True)
+def own_folder(tmp_path, monkeypatch):
+    """Each test works in an empty folder, so the default bank and config are its own."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("AGENT_RUNTIME_BANK", raising=False)
+
+
+@pytest.fixture
+def write_yaml():
+    def write(name, content):
+        Path(name).write_text(yaml.safe_dump(content))
+        return name
+
+    return write
+
+
+@pytest.fixture
+def open_toy(write_yaml):
+    """Opens runtimes on the line world, with the task `walk` added."""
+    with ExitStack() as stack:
+
+        def open_one(bank="skills.db", task=None, config=None, plugins=(), **options):
+            write_yaml("runtime.yaml", SMALL | {"world": "line"} | (config or {}))
+            runtime = stack.enter_context(Runtime.open(bank, plugins=[toys, *plugins], **options))
+            runtime.add_task(write_yaml("walk.yaml", WALK | (task or {})))
+            return runtime
+
+        yield open_one
+
+
+@pytest.fixture
+def dump():
+    """Everything in a bank's database, to show that nothing changed."""
+
+    def read(bank="skills.db"):
+        with closing(sqlite3.connect(f"file:{bank}?mode=ro", uri=True)) as connection:
+            return list(connection.iterdump())
+
+    return read
+
+
+class CommandLine:
+    """Runs commands in this process, which spares each the import of torch."""
+
+    def run(self, *arguments):
+        return CliRunner().invoke(app, [str(argument) for argument in arguments], catch_exceptions=False)
+
+    def text(self, *arguments):
+        result = self.run(*arguments)
+        assert result.exit_code == 0, result.stderr
+        return result.stdout
+
+    def json(self, *arguments):
+        return json.loads(self.text(*arguments, "--json"))
+
+    def error(self, *arguments):
+        result = self.run(*arguments)
+        assert result.exit_code != 0
+        assert result.stdout == ""
+        return result.stderr
+
+    def start(self, *arguments, **options):
+        """The real program, in a process of its own."""
+        command = [sys.executable, "-m", "agent_runtime", *map(str, arguments)]
+        return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, **options)
+
+
+@pytest.fixture
+def cli(write_yaml):
+    write_yaml("runtime.yaml", SMALL)
+    return CommandLine()

@@ -1,0 +1,95 @@
+"""The loss and its gradient against plain NumPy, one step and one pair at a time."""
+
+import math
+
+import numpy as np
+import pytest
+import torch
+
+import toys
+from agent_runtime import AgentRuntimeError
+from agent_runtime.contracts import Preferences
+from agent_runtime_plugins.optimizers import scoring
+from agent_runtime_plugins.optimizers.pgt.loss import pgt_gradient, pgt_loss
+from agent_runtime_plugins.optimizers.scoring import Scorer
+
+BACKBONE = toys.Toy()
+PAIRS = [(0, 1), (0, 2), (3, 1), (4, 0), (3, 2)]
+PREFERENCES = Preferences(*np.array(PAIRS).T)
+REFERENCE, LATENT = np.random.default_rng(1).normal(0, 0.5, (2, 6)).astype(np.float32)
+
+
+@pytest.fixture
+def episodes(make_episode, monkeypatch):
+    monkeypatch.setattr(scoring, "STEPS_A_PASS", 20)  # Several passes, each with padding.
+    stream = np.random.default_rng(0)
+    return [
+        make_episode(
+            features=stream.normal(size=(length + 1, 2)).astype(np.float32),
+            actions=stream.integers(3, size=length),
+        )
+        for length in (4, 9, 1, 7, 6)
+    ]
+
+
+def probabilities(episode, latent):
+    weights = {name: value.detach().double().numpy() for name, value in BACKBONE.module.items()}
+    state, previous = np.zeros(3), toys.STAY
+    for seen, action in zip(episode.features(), episode.actions, strict=False):
+        inputs = seen @ weights["seen"] + weights["previous"][previous]
+        state = np.tanh(inputs + state @ weights["kept"] + latent[3:])
+        odds = np.exp(state @ weights["out"] + latent[:3])
+        yield odds / odds.sum()
+        previous = action
+
+
+def log_ratio(episode, latent):
+    steps = zip(probabilities(episode, latent), probabilities(episode, REFERENCE), strict=True)
+    return sum(math.log(new[a] / old[a]) for (new, old), a in zip(steps, episode.actions, strict=True))
+
+
+def loss_by_hand(episodes, latent, beta):
+    gaps = [log_ratio(episodes[won], latent) - log_ratio(episodes[lost], latent) for won, lost in PAIRS]
+    return np.mean([-math.log(1 / (1 + math.exp(-beta * gap))) for gap in gaps])
+
+
+@pytest.mark.parametrize("beta", [0.1, 2.0])
+@pytest.mark.parametrize("latent", [REFERENCE, LATENT])
+def test_loss_and_gradient_match_a_computation_by_hand(episodes, latent, beta):
+    scores = Scorer(BACKBONE, episodes, REFERENCE)(latent, with_gradients=True)
+    expected = loss_by_hand(episodes, latent, beta)
+    assert float(pgt_loss(scores.log_ratios, PREFERENCES, beta)) == pytest.approx(expected, rel=1e-5)
+    differences = [
+        (loss_by_hand(episodes, latent + nudge, beta) - loss_by_hand(episodes, latent - nudge, beta)) / 2e-6
+        for nudge in 1e-6 * np.eye(6)
+    ]
+    assert pgt_gradient(scores, PREFERENCES, beta).numpy() == pytest.approx(differences, rel=1e-3, abs=1e-6)
+
+
+def test_kl_matches_a_computation_by_hand(episodes):
+    scorer = Scorer(BACKBONE, episodes, REFERENCE)
+    by_step = [
+        (old * np.log(old / new)).sum()
+        for episode in episodes
+        for old, new in zip(probabilities(episode, REFERENCE), probabilities(episode, LATENT), strict=True)
+    ]
+    assert scorer.mean_kl(scorer(LATENT)) == pytest.approx(np.mean(by_step), rel=1e-5)
+
+
+def test_each_call_passes_an_episode_through_the_policy_once(episodes):
+    passed = []
+
+    class Counting(toys.Toy):
+        def act(self, features, *others):
+            passed.append(len(features))
+            return super().act(features, *others)
+
+    scorer = Scorer(Counting(), episodes, REFERENCE)
+    for latent in (REFERENCE, LATENT, 2 * LATENT):
+        scorer(latent, with_gradients=True)
+    assert sum(passed) == 3 * len(episodes)
+
+
+def test_a_loss_that_is_not_finite_stops_tuning():
+    with pytest.raises(AgentRuntimeError, match="not finite"):
+        pgt_loss(torch.tensor([0, math.nan, 0, 0, 0]), PREFERENCES, 0.1)

@@ -1,0 +1,48 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import stats
+
+from agent_runtime.contracts import seeds
+from agent_runtime.tuning import starts
+from agent_runtime.tuning.statistics import compare, estimate
+
+BEFORE, AFTER = np.random.default_rng(0).normal([[3], [3.4]], 1, (2, 40))
+
+
+def test_a_mean_has_students_interval():
+    expected = stats.ttest_1samp(BEFORE, 0).confidence_interval()
+    assert estimate(list(BEFORE)).interval == pytest.approx(tuple(expected))
+    assert estimate([1.0]).interval is None
+
+
+@pytest.mark.parametrize("successes", [0, 1, 17, 40])
+def test_a_share_has_wilsons_interval(successes):
+    expected = stats.binomtest(successes, 40).proportion_ci(method="wilson")
+    outcomes = [1.0] * successes + [0.0] * (40 - successes)
+    assert estimate(outcomes, is_share=True).interval == pytest.approx(tuple(expected))
+
+
+def test_a_comparison_is_a_one_sided_paired_test_that_drops_lone_partners():
+    comparison = compare(dict(enumerate(BEFORE)), dict(enumerate(AFTER[1:], 1)))
+    assert comparison.pairs == 39
+    expected = stats.ttest_rel(AFTER[1:], BEFORE[1:], alternative="greater")
+    assert comparison.p_value == pytest.approx(expected.pvalue)
+
+
+def test_equal_skills_win_no_more_often_than_the_significance_says():
+    outcomes = (np.random.default_rng(0).random((2000, 2, 128)) < 0.1).astype(float)
+    wins = [compare(dict(enumerate(a)), dict(enumerate(b))).p_value < 0.05 for a, b in outcomes]
+    assert 0.03 < np.mean(wins) < 0.065
+
+
+@given(st.integers(0, 2**63 - 1), st.integers(0, 2**29 - 8))
+def test_each_purpose_has_seeds_of_its_own(seed, offset):
+    ranges = [seeds.REPORT_SEEDS, seeds.TRAINING_SEEDS, seeds.TRIAL_SEEDS, seeds.PRETRAINING_SEEDS]
+    drawn = [starts.for_report(seed, 8), starts.for_training([seed], 8, 4), starts.for_trial(offset, 8)]
+    for own, chosen in zip(ranges, drawn, strict=False):
+        assert len({start.stream for start in chosen}) == 8
+        assert all(
+            [start.seed in one for one in ranges] == [one is own for one in ranges] for start in chosen
+        )
