@@ -23,17 +23,17 @@ class Catalog:
 
     def plugin_class(self, kind: str, name: str) -> type[Any]:
         entries = self._entries(kind)
-        return self.host.find(kind, str(lowered(entries.get(name, {}).get("plugin", name))), entries)
+        if name not in entries:
+            return self.host.find(kind, name, entries)
+        try:
+            return self.host.find(kind, str(lowered(entries[name].get("plugin", name))))
+        except AgentRuntimeError as error:
+            raise AgentRuntimeError(f"{self._source(kind, name)}: {error}") from None
 
     def build(self, kind: str, name: str, overrides: Mapping[str, Any] | None = None) -> Any:
         name = lowered(name)
         self._check_entries(kind)
-        plugin_class, settings = self.plugin_class(kind, name), self._settings(kind, name)
-        if overrides:
-            given = {key: getattr(settings, key) for key in settings.model_fields_set} | lowered(
-                dict(overrides)
-            )
-            settings = validate(plugin_class.Settings, given, f"Settings of {kind} {name!r}")
+        plugin_class, settings = self.plugin_class(kind, name), self._settings(kind, name, overrides or {})
         with blaming(f"The {kind} {name!r}"):
             return plugin_class(settings)
 
@@ -62,23 +62,24 @@ class Catalog:
     def _entries(self, kind: str) -> dict[str, dict[str, Any]]:
         return {name: entry or {} for name, entry in getattr(self._config, f"{kind}s").items()}
 
+    def _source(self, kind: str, name: str) -> str:
+        return f"{self._config.file}, {kind}s.{name}"
+
     def _check_entries(self, kind: str) -> None:
         """A misspelt entry would otherwise be ignored without a word."""
         if not self.host.broken(kind):
             for name in self._entries(kind):
-                self._settings(kind, name)
+                self.plugin_class(kind, name)
 
-    def _settings(self, kind: str, name: str) -> Any:
-        given = {key: value for key, value in self._entries(kind).get(name, {}).items() if key != "plugin"}
-        source = f"{self._config.file}, {kind}s.{name}"
-        try:
-            model = self.plugin_class(kind, name).Settings
-        except AgentRuntimeError as error:
-            raise AgentRuntimeError(f"{source}: {error}") from None
-        settings = validate(model, given, source)
+    def _settings(self, kind: str, name: str, overrides: Mapping[str, Any]) -> Any:
+        overrides = lowered(dict(overrides))
+        entry = self._entries(kind).get(name, {})
+        configured = {key: entry[key] for key in entry.keys() - {"plugin", *overrides}}
+        source = f"Settings of {kind} {name!r}" if overrides or not entry else self._source(kind, name)
+        settings = validate(self.plugin_class(kind, name).Settings, configured | overrides, source)
         paths = {
             key: self._config.locate(value)
             for key, value in settings
-            if key in given and isinstance(value, Path)
+            if key in configured and isinstance(value, Path)
         }
         return settings.model_copy(update=paths)
