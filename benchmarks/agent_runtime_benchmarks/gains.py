@@ -40,7 +40,7 @@ class Gains(Benchmark):
         before = self._scores(cells, task, "prompt", None)
         after = self._scores(cells, task, preset, result["latent"]) if result["promoted"] else before
         facts = {key: result[key] for key in ("task", "metric", "promoted", "episodes_used", "seconds")}
-        rows = [
+        rows: list[Figures] = [
             facts | {"preset": preset, "split": split} | change(before[split], after[split])
             for split in SPLITS
             if split in before

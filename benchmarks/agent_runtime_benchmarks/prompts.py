@@ -36,7 +36,7 @@ class Prompts(Benchmark):
             for n, prompt in enumerate([*TEXTS, *CLIPS], 1)
         }
         best = max((cell["before"] for cell in scores.values()), key=lambda by: sum(by.values()) / len(by))
-        rows = [
+        rows: list[Figures] = [
             {"prompt": prompt, "over_best_untuned": change(best, cell["after"])}
             | change(cell["before"], cell["after"])
             for prompt, cell in scores.items()

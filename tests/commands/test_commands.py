@@ -22,15 +22,17 @@ def test_the_demo_improves_a_prompt_and_leaves_a_plot_and_a_video(cli, write_yam
     assert first.shape[1] > 1.5 * first.shape[0] and sum(1 for _ in frames) > 200
     assert not Path("skills.db").exists()
 
-    measured = cli.json(*["--bank", "demo/skills.db", "eval", "collect_wood", "--split", "ood", "--save-plot", "a.svg"])
+    measured = cli.json(
+        "--bank", "demo/skills.db", "eval", "collect_wood", "--split", "ood", "--save-plot", "a.svg"
+    )
     assert (measured["version"], measured["mean"]) == (1, pytest.approx(np.mean(measured["returns"])))
     assert measured["interval"][0] < measured["mean"] < measured["interval"][1]
     assert "This evaluation (ood" in Path("a.svg").read_text()
 
 
 def test_a_collected_clip_prompts_a_tuning_run(cli):
-    assert cli.json(*["collect", "collect_wood", "--episodes", "4", "--save-clip", "best.mp4"])["episodes"] == 4
-    result = cli.json(*["tune", "collect_wood", "--video", "best.mp4", "--rounds", "1", "--episodes", "16"])
+    assert cli.json("collect", "collect_wood", "--episodes", "4", "--save-clip", "best.mp4")["episodes"] == 4
+    result = cli.json("tune", "collect_wood", "--video", "best.mp4", "--rounds", "1", "--episodes", "16")
     assert result.keys() >= {"task", "version", "before", "after", "promoted", "episodes_used"}
     assert (result["start_version"], result["candidate_version"], result["episodes_used"]) == (1, 2, 80)
     assert result["start"]["mean"] > 3
