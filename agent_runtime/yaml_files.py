@@ -24,8 +24,7 @@ def parse(content: bytes | str, source: str) -> Any:
     except yaml.MarkedYAMLError as error:
         place = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         problem = ", ".join(part for part in (error.context, error.problem) if part)
-        advice = " Indent with spaces, not tabs." if "'\\t'" in problem else ""
-        raise AgentRuntimeError(f"{source}{place}: {problem}.{advice}") from None
+        raise AgentRuntimeError(f"{source}{place}: {problem}.{_advice(error)}") from None
     except yaml.reader.ReaderError as error:
         raise AgentRuntimeError(f"{source} is not text ({error.reason}). Save it as UTF-8.") from None
     except (
@@ -35,6 +34,15 @@ def parse(content: bytes | str, source: str) -> Any:
         IndexError,
     ) as error:  # From such as `!!int x` or a 13th month.
         raise AgentRuntimeError(f"{source} holds a value that YAML cannot read: {error}.") from None
+
+
+def _advice(error: yaml.MarkedYAMLError) -> str:
+    """Names the causes that cannot be seen in an editor."""
+    if "'\\t'" in (error.problem or ""):
+        return " Indent with spaces, not tabs."
+    if error.problem_mark and "\N{NO-BREAK SPACE}" in (error.problem_mark.buffer or ""):
+        return " The file holds no-break spaces, as pasted text often does. Replace them with plain ones."
+    return ""
 
 
 class _BoundedLoader(yaml.SafeLoader):

@@ -48,6 +48,7 @@ def test_modest_aliases_work():
         ("[" * 5000, "nested more than 32"),
         ("a: 1\na: 2", "line 2: the key 'a' is given twice"),
         ("a:\n\tb: 1", "spaces, not tabs"),
+        ("a:\xa01\nb: 2", "no-break spaces"),
         ("a: !!python/object/apply:os.getcwd []", "could not determine a constructor"),
         ("é: 1".encode("latin-1"), "UTF-8"),
     ],
