@@ -29,6 +29,11 @@ class Schedule:
     episodes_per_start: int = 1
     """How many of them share a seed. The host makes it 1 in a world that is not repeatable."""
     pairing: Pairing = "all"
+    fewest_pairs: int = 0
+    """While ties leave fewer preferences, the host plays `episodes` more, up to three batches a round.
+
+    It becomes 0 when the user gives the number of episodes.
+    """
 
 
 @dataclass(frozen=True)

@@ -25,6 +25,7 @@ from agent_runtime.tuning.run import Player, Run
 from agent_runtime.tuning.statistics import Interval, estimate
 from latent_store import BankError
 
+MOST_BATCHES = 3
 _STATE = "state/"
 
 log = logging.getLogger(__name__)
@@ -82,8 +83,12 @@ def _one_round(
     def rollouts(latent: np.ndarray, count: int) -> list[Episode]:
         return play(Player(checked(latent, backbone, f"{culprit} asked to play a latent that")), count)
 
-    episodes = play(player, schedule.episodes)
-    preferences = Preferences.from_scores(episodes, schedule.pairing)
+    episodes: list[Episode] = []
+    for _ in range(MOST_BATCHES):
+        episodes += play(player, schedule.episodes)
+        preferences = Preferences.from_scores(episodes, schedule.pairing)
+        if len(preferences) >= schedule.fewest_pairs:
+            break
     if not preferences:
         log.warning("%s: the rewards all tie, so no episode is preferred.", stage)
     random = np.random.default_rng([*entropy, 2**32])

@@ -74,6 +74,8 @@ def schedule_for(
     with blaming(f"The optimizer {optimizer.name!r}"):
         schedule = optimizer.schedule(assignment.task, assignment.world)
     changes: dict[str, Any] = {key: value for key, value in overrides.items() if value is not None}
+    if "episodes" in changes:
+        changes["fewest_pairs"] = 0
     if not assignment.world.repeatable:
         changes["episodes_per_start"] = 1
     return replace(schedule, **changes)

@@ -1,6 +1,7 @@
 """The loss and its gradient against plain NumPy, one step and one pair at a time."""
 
 import math
+from functools import partial
 
 import numpy as np
 import pytest
@@ -8,8 +9,9 @@ import torch
 
 import toys
 from agent_runtime import AgentRuntimeError
-from agent_runtime.contracts import Preferences
+from agent_runtime.contracts import Preferences, Round, Schedule
 from agent_runtime_plugins.optimizers import scoring
+from agent_runtime_plugins.optimizers.pgt import trust_region
 from agent_runtime_plugins.optimizers.pgt.loss import pgt_gradient, pgt_loss
 from agent_runtime_plugins.optimizers.scoring import Scorer
 
@@ -53,27 +55,49 @@ def loss_by_hand(episodes, latent, beta):
     return np.mean([-math.log(1 / (1 + math.exp(-beta * gap))) for gap in gaps])
 
 
+def kl_by_hand(episodes, latent):
+    by_step = [
+        (old * np.log(old / new)).sum()
+        for episode in episodes
+        for old, new in zip(probabilities(episode, REFERENCE), probabilities(episode, latent), strict=True)
+    ]
+    return np.mean(by_step)
+
+
+def slope(function, at):
+    return np.array([(function(at + nudge) - function(at - nudge)) / 2e-6 for nudge in 1e-6 * np.eye(6)])
+
+
 @pytest.mark.parametrize("beta", [0.1, 2.0])
 @pytest.mark.parametrize("latent", [REFERENCE, LATENT])
 def test_loss_and_gradient_match_a_computation_by_hand(episodes, latent, beta):
     scores = Scorer(BACKBONE, episodes, REFERENCE)(latent, with_gradients=True)
     expected = loss_by_hand(episodes, latent, beta)
     assert float(pgt_loss(scores.log_ratios, PREFERENCES, beta)) == pytest.approx(expected, rel=1e-5)
-    differences = [
-        (loss_by_hand(episodes, latent + nudge, beta) - loss_by_hand(episodes, latent - nudge, beta)) / 2e-6
-        for nudge in 1e-6 * np.eye(6)
-    ]
+    differences = slope(lambda at: loss_by_hand(episodes, at, beta), latent)
     assert pgt_gradient(scores, PREFERENCES, beta).numpy() == pytest.approx(differences, rel=1e-3, abs=1e-6)
 
 
 def test_kl_matches_a_computation_by_hand(episodes):
     scorer = Scorer(BACKBONE, episodes, REFERENCE)
-    by_step = [
-        (old * np.log(old / new)).sum()
-        for episode in episodes
-        for old, new in zip(probabilities(episode, REFERENCE), probabilities(episode, LATENT), strict=True)
-    ]
-    assert scorer.mean_kl(scorer(LATENT)) == pytest.approx(np.mean(by_step), rel=1e-5)
+    assert scorer.mean_kl(scorer(LATENT)) == pytest.approx(kl_by_hand(episodes, LATENT), rel=1e-5)
+
+
+@pytest.mark.parametrize(("number", "budget"), [(1, 0.05), (4, 0.0125)])
+def test_the_default_step_is_the_natural_gradient_at_the_kl_budget(episodes, number, budget):
+    random = np.random.default_rng(0)
+    this_round = Round(
+        number, Schedule(4), None, BACKBONE, REFERENCE, episodes, PREFERENCES, None, {}, random
+    )
+    latent = trust_region.improve(this_round).latent
+
+    rows = np.array([slope(partial(log_ratio, episode), REFERENCE) for episode in episodes])
+    fisher = rows.T @ rows
+    damped = fisher + trust_region.DAMPING * np.linalg.eigvalsh(fisher).mean() * np.eye(6)
+    direction = -np.linalg.inv(damped) @ slope(lambda at: loss_by_hand(episodes, at, 0.1), REFERENCE)
+    step = latent - REFERENCE
+    assert step / np.linalg.norm(step) == pytest.approx(direction / np.linalg.norm(direction), abs=1e-4)
+    assert 0.8 * budget < kl_by_hand(episodes, latent) < 1.25 * budget
 
 
 def test_each_call_passes_an_episode_through_the_policy_once(episodes):

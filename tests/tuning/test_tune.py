@@ -13,11 +13,11 @@ RIGHT = {"optimizer": "given", "settings": {"latent": toys.GO_RIGHT.tolist()}}
 LEFT = {"optimizer": "given", "settings": {"latent": toys.GO_LEFT.tolist()}}
 
 
-def optimizer_that(improve):
+def optimizer_that(improve, schedule=None):
     attributes = {
         "name": "mine",
         "improve": lambda self, this_round: improve(this_round),
-        "schedule": lambda self, task, world: Schedule(2, 4),
+        "schedule": lambda self, task, world: schedule or Schedule(2, 4),
     }
     return toys.plugin_of(optimizers=[type("Mine", (Optimizer,), attributes)])
 
@@ -78,6 +78,15 @@ def test_tied_rewards_give_no_labels_and_no_skill(open_toy, caplog):
     assert (result.candidate_version, result.trial, result.episodes_used) == (None, None, 32)
     assert "all tie" in result.reason and "all tie" in caplog.text
     assert len(runtime.skills("walk")) == 1
+
+
+@pytest.mark.parametrize(("event", "batches"), [("right", 1), ("never", 3)])
+def test_a_round_plays_more_only_while_ties_leave_too_few_pairs(open_toy, event, batches):
+    plugin = optimizer_that(lambda this_round: None, Schedule(1, 8, fewest_pairs=5))
+    runtime = open_toy(task={"reward": {event: 1}}, plugins=[plugin])
+    assert runtime.tune("walk", optimizer="mine").training_episodes == 8 * batches
+    assert len(set(seeds_of("Round%"))) == 8 * batches
+    assert runtime.tune("walk", optimizer="mine", episodes=8).training_episodes == 8
 
 
 def test_a_rollback_during_the_trial_stands(open_toy):

@@ -9,7 +9,11 @@ from agent_runtime import contracts
 from agent_runtime.contracts import AnyCase, Candidate, Optimizer, Round, Schedule, Task, World
 from agent_runtime.contracts.settings import Count
 
-PUBLISHED_SCHEDULE = Schedule(rounds=3, episodes=100, episodes_per_start=1, pairing="extremes")
+SCHEDULES = {
+    # 32 starts give up to 896 pairs. Rewards that often tie give far fewer, and so get more batches.
+    "default": Schedule(rounds=8, episodes=256, episodes_per_start=8, fewest_pairs=750),
+    "published": Schedule(rounds=3, episodes=100, episodes_per_start=1, pairing="extremes"),
+}
 PUBLISHED_ONLY = ("beta", "learning_rate", "epochs")
 
 
@@ -34,11 +38,12 @@ class Pgt(Optimizer):
             return self
 
     def schedule(self, task: Task, world: World) -> Schedule:
-        usual = PUBLISHED_SCHEDULE if self.settings.preset == "published" else Schedule(10, 256, 8)
+        usual = SCHEDULES[self.settings.preset]
         return replace(
             usual,
             rounds=self.settings.rounds or usual.rounds,
             episodes=self.settings.episodes or usual.episodes,
+            fewest_pairs=0 if self.settings.episodes else usual.fewest_pairs,
         )
 
     def improve(self, this_round: Round) -> Candidate | None:
@@ -49,4 +54,4 @@ class Pgt(Optimizer):
             return None
         if settings.preset == "published":
             return published.improve(this_round, settings.beta, settings.learning_rate, settings.epochs)
-        return trust_region.improve(this_round, 0.1)
+        return trust_region.improve(this_round)
