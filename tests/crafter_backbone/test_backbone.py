@@ -30,7 +30,7 @@ def recording():
 
 def test_the_bundled_weights_are_small_and_never_change(backbone):
     assert BUNDLED_WEIGHTS.stat().st_size < 10e6
-    assert backbone.fingerprint == "FINGERPRINT", "Users' skills belong to these very weights."
+    assert backbone.fingerprint == "829d8c456e5b5224", "Users' skills belong to these very weights."
 
 
 def test_text_is_read_in_any_case_and_wording(backbone):
