@@ -71,10 +71,10 @@ class _Worker:
 def _die_with_host() -> None:
     """The host holds this process's stdin open. Killing the group takes any simulator along."""
     os.read(sys.stdin.fileno(), 1)
-    os.killpg(0, signal.SIGKILL)
+    os.killpg(os.getpid(), signal.SIGKILL)
 
 
 if __name__ == "__main__":
     threading.Thread(target=_die_with_host, daemon=True).start()
     _Worker(Connection(int(sys.argv[1]))).serve()
-    os.killpg(0, signal.SIGKILL)
+    os.killpg(os.getpid(), signal.SIGKILL)

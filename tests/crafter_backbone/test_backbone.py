@@ -37,10 +37,8 @@ def test_text_is_read_in_any_case_and_wording(backbone):
     wood = backbone.encode_text("collect wood")
     assert wood.shape == (512,)
     assert np.array_equal(backbone.encode_text("  Please COLLECT_wood!"), wood)
-    same, other = (
-        np.corrcoef(wood, backbone.encode_text(text))[0, 1] for text in ("chop trees", "hunt cows")
-    )
-    assert same > 0.9 > other
+    same, other = (np.linalg.norm(wood - backbone.encode_text(text)) for text in ("chop trees", "hunt cows"))
+    assert 0 < same < other / 4
 
 
 @pytest.mark.parametrize("text", ["xyzzy plugh", "the", "木を切る", " "])
@@ -113,7 +111,7 @@ def test_the_backbone_is_bit_identical_after_tuning(write_yaml, backbone, settin
 def test_an_agent_follows_its_prompt_in_the_stock_game(write_yaml):
     with Runtime.open(workers=1) as runtime:
         runtime.add_task(write_yaml("task.yaml", {"name": "chop", "prompt": "Chop some trees"}))
-        agents = {name: runtime.agent(name) for name in ("chop", "eat_cow")}
+        agents = {name: runtime.agent(name) for name in ("chop", "collect_sapling")}
     wood = dict.fromkeys(agents, 0)
     for (name, agent), seed in itertools.product(agents.items(), range(3)):
         env = crafter.Env(seed=seed)
@@ -122,4 +120,4 @@ def test_an_agent_follows_its_prompt_in_the_stock_game(write_yaml):
         for _ in range(50):
             observation, _, _, info = env.step(agent.act(observation))
         wood[name] += info["achievements"]["collect_wood"]
-    assert wood["chop"] >= 12 > 2 * wood["eat_cow"]
+    assert wood["chop"] >= 12 > 2 * wood["collect_sapling"]
