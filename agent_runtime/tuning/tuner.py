@@ -126,7 +126,7 @@ class _Tuning:
         before = run.scores("Measuring before", rival, self._report_starts)
         start = (
             before
-            if request.prompt is None
+            if np.array_equal(self._start.latent, rival.latent)
             else run.scores("Measuring the prompt", self._start, self._report_starts)
         )
         held = tuned = None

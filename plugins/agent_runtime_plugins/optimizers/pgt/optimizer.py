@@ -11,7 +11,7 @@ from agent_runtime.contracts.settings import Count
 
 SCHEDULES = {
     # 32 starts give up to 896 pairs. Rewards that often tie give far fewer, and so get more batches.
-    "default": Schedule(rounds=8, episodes=256, episodes_per_start=8, fewest_pairs=750),
+    "default": Schedule(rounds=8, episodes=256, episodes_per_start=8, fewest_pairs=600),
     "published": Schedule(rounds=3, episodes=100, episodes_per_start=1, pairing="extremes"),
 }
 PUBLISHED_ONLY = ("beta", "learning_rate", "epochs")
