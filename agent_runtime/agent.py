@@ -4,6 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from agent_runtime import arguments
+from agent_runtime.contracts.errors import blaming
 from agent_runtime.tuning.actor import Actor
 from agent_runtime.tuning.assignment import Assignment
 from latent_store import Skill
@@ -18,8 +20,9 @@ class Agent:
 
     def reset(self, seed: int | None = None) -> None:
         """Forget the episode so far. With a seed, the same observations then give the same actions."""
-        self._actor = Actor(self._assignment.backbone, self.skill.latent, [seed])
+        self._actor = Actor(self._assignment.backbone, self.skill.latent, [arguments.seed(seed)])
 
     def act(self, observation: np.ndarray) -> Any:
-        [action] = self._actor.act(self._actor.perceive([observation]))
+        with blaming(f"Given this observation, the backbone {self._assignment.backbone_name!r}"):
+            [action] = self._actor.act(self._actor.perceive([observation]))
         return self._assignment.world.to_world_action(action, self._assignment.task.mask)

@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from pydantic import BaseModel
+
 from agent_runtime.config import Config
 from agent_runtime.contracts import AgentRuntimeError, Backbone, World, validate
 from agent_runtime.contracts.backbone import digest_of
@@ -17,6 +19,8 @@ class Catalog:
         self._config, self.host = config, host
         self._worlds: dict[str, World] = {}
         self._backbones: dict[str, Backbone] = {}
+        self.is_remote = False
+        """Whether callers are on the network, and so may not name this machine's files."""
 
     def names(self, kind: str) -> list[str]:
         return sorted({*self.host.classes(kind), *self._entries(kind)})
@@ -50,14 +54,24 @@ class Catalog:
         return lowered(name)
 
     def backbone(self, name: str) -> Backbone:
-        """Loaded once, and frozen. One that a faulty optimizer has altered is loaded afresh."""
+        """Loaded once, and frozen."""
         name = lowered(name)
-        held = self._backbones.get(name)
-        if held is None or digest_of(held.module) != held.fingerprint:
-            held = self._backbones[name] = self.build("backbone", name)
-            held.module.requires_grad_(False).eval()
-            held.fingerprint  # noqa: B018 - taken now, while the weights are as loaded.
-        return held
+        if name not in self._backbones:
+            built = self.build("backbone", name)
+            built.module.requires_grad_(False).eval()
+            built.fingerprint  # noqa: B018 - taken now, while the weights are as loaded.
+            self._backbones[name] = built
+        return self._backbones[name]
+
+    def drop_altered_backbones(self) -> None:
+        """So that one which a faulty optimizer has changed is loaded afresh."""
+        held = self._backbones.items()
+        self._backbones = {name: one for name, one in held if digest_of(one.module) == one.fingerprint}
+
+    def check_reach(self, given: Any, source: str) -> None:
+        """`given` is a caller's settings, as validated."""
+        if self.is_remote and _holds_path(given):
+            raise AgentRuntimeError(f"{source} name a file on the host. Give it in the host's runtime.yaml.")
 
     def _entries(self, kind: str) -> dict[str, dict[str, Any]]:
         return {name: entry or {} for name, entry in getattr(self._config, f"{kind}s").items()}
@@ -77,9 +91,20 @@ class Catalog:
         configured = {key: entry[key] for key in entry.keys() - {"plugin", *overrides}}
         source = f"Settings of {kind} {name!r}" if overrides or not entry else self._source(kind, name)
         settings = validate(self.plugin_class(kind, name).Settings, configured | overrides, source)
+        self.check_reach([value for key, value in settings if key.lower() in overrides], source)
         paths = {
             key: self._config.locate(value)
             for key, value in settings
             if key in configured and isinstance(value, Path)
         }
         return settings.model_copy(update=paths)
+
+
+def _holds_path(value: Any) -> bool:
+    if isinstance(value, BaseModel):
+        value = [getattr(value, key) for key in value.model_fields_set]
+    elif isinstance(value, dict):
+        value = list(value.items())
+    if isinstance(value, list | tuple | set | frozenset):
+        return any(map(_holds_path, value))
+    return isinstance(value, Path)

@@ -23,6 +23,17 @@ _DEFAULTS = yaml_files.read(Path(__file__).with_name("defaults.yaml"), "built-in
 class TrialSettings(Settings):
     pairs: Count = Field(default=512, ge=2, le=MOST_EPISODES)
     significance: float = Field(default=0.05, gt=0, lt=0.5)
+    blind_pairs: Count = Field(default=30, ge=5, le=1000)
+
+
+class ServerSettings(Settings):
+    allowed_hosts: list[Name] = Field(default_factory=list)
+    jobs_at_once: Count = Field(default=1, ge=1, le=MOST_WORKERS)
+    queue_length: Count = Field(default=1000, ge=1, le=100_000)
+    stall_seconds: float = Field(default=900, gt=0)
+    sessions: Count = Field(default=256, ge=1, le=100_000)
+    session_idle_seconds: float = Field(default=600, gt=0)
+    retention_megabytes: float = Field(default=10_000, ge=0)
 
 
 class Config(Settings):
@@ -33,6 +44,7 @@ class Config(Settings):
     workers: Count | None = Field(default=None, ge=1, le=MOST_WORKERS)
     trial: TrialSettings = Field(default_factory=TrialSettings)
     report_episodes: Count = Field(default=256, ge=2, le=MOST_EPISODES)
+    server: ServerSettings = Field(default_factory=ServerSettings)
     worlds: PluginEntries = Field(default_factory=dict)
     backbones: PluginEntries = Field(default_factory=dict)
     optimizers: PluginEntries = Field(default_factory=dict)

@@ -22,7 +22,7 @@ def enrol(bank: Bank, entry: TaskEntry, assignment: Assignment) -> TaskRevision:
     """Writes only if something is missing."""
     if entry.stored is not None:
         with bank.read() as view:
-            if _has_prompt(view.skills.versions(assignment.lineage), entry):
+            if _has_prompt(view.skills.prompted(assignment.lineage), entry):
                 return entry.stored
     with enrolling(bank, entry, assignment) as (_, revision):
         return revision
@@ -39,7 +39,7 @@ def enrolling(
     lineage, definition = assignment.lineage, entry.task.definition()
     with bank.write() as write:
         revision = entry.stored or write.tasks.save(lineage.task, definition, entry.builtin)
-        versions = write.skills.versions(lineage)
+        versions = write.skills.prompted(lineage)
         if not _has_prompt(versions, entry):
             reason = "The task's prompt was edited." if versions else "The task's prompt."
             details = {_TASK_PROMPT: definition["prompt"]}

@@ -102,8 +102,11 @@ class PluginHost:
         for name, load in sources:
             unique_name = name if not manager.has_plugin(name) else f"{name} ({len(manager.get_plugins())})"
             try:
-                manager.register(load(), unique_name)
-                manager.check_pending()
+                if not manager.is_registered(plugin := load()):  # It may be both installed and passed.
+                    manager.register(plugin, unique_name)
+                    manager.check_pending()
+                if not manager.get_hookcallers(plugin):
+                    raise AgentRuntimeError("It has no hooks. Give a module with a function under @hookimpl.")
             except (Exception, SystemExit) as error:
                 manager.unregister(name=unique_name)
                 self._listing.append(PluginInfo("unknown", name, name, error=describe(error)))

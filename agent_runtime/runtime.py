@@ -5,28 +5,36 @@ Methods import what is slow (torch, video, plots) themselves, so that reading th
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Iterable, Mapping
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from agent_runtime import arguments, enrolment, prompts, skill_files
-from agent_runtime.catalog import Catalog
+from agent_runtime import arguments, enrolment, prompts, skill_files, tune_requests
+from agent_runtime.archive import Archive
 from agent_runtime.config import MOST_EPISODES, MOST_WORKERS, Config
+from agent_runtime.continual import Continual
 from agent_runtime.contracts import AgentRuntimeError, Episode, Findings, Progress, Split, no_progress
 from agent_runtime.contracts.errors import blaming
 from agent_runtime.plugin_host import PluginHost, PluginInfo
-from agent_runtime.task_library import TaskEntry, TaskLibrary
+from agent_runtime.task_library import TaskEntry
+from agent_runtime.teaching.demonstrations import DemonstrationBook
+from agent_runtime.teaching.labels import LabelBook
+from agent_runtime.teaching.trials import TrialBook
 from agent_runtime.tuning import episode_files, evaluation, tuner
-from agent_runtime.tuning.assignment import Assignment
-from agent_runtime.tuning.local_executor import LocalExecutor, usable_cores
-from agent_runtime.tuning.run import Workshop
-from latent_store import Activation, Bank, BankError, Skill
+from agent_runtime.tuning.feedback import SourceName
+from agent_runtime.tuning.local_executor import usable_cores
+from agent_runtime.tuning.tune_result import TuneResult
+from agent_runtime.workbench import Workbench
+from latent_store import Activation, BankError, Skill
 
 if TYPE_CHECKING:
     from agent_runtime.agent import Agent
 
 File = str | Path
+
+log = logging.getLogger(__name__)
 
 
 class Runtime:
@@ -35,11 +43,18 @@ class Runtime:
     def __init__(
         self, config: Config, bank: File, workers: int, progress: Progress, host: PluginHost
     ) -> None:
-        self.config, self._workers, self._progress = config, workers, progress
-        self._bank = Bank(bank)
-        self._catalog = Catalog(config, host)
-        self._tasks = TaskLibrary(self._bank, self._catalog, config.world)
-        self._executor = LocalExecutor(workers)
+        self.config = config
+        self.workbench = Workbench(config, bank, workers, progress, host)
+        self._bank, self._catalog, self._tasks = (
+            self.workbench.bank,
+            self.workbench.catalog,
+            self.workbench.tasks,
+        )
+        self.archive = Archive(self.workbench)
+        self.labels = LabelBook(self.workbench)
+        self.demonstrations = DemonstrationBook(self.workbench)
+        self.blind_trials = TrialBook(self.workbench)
+        self.continual = Continual(self.workbench)
 
     @classmethod
     def open(
@@ -59,8 +74,7 @@ class Runtime:
         )
 
     def close(self) -> None:
-        self._executor.close()
-        self._bank.close()
+        self.workbench.close()
 
     def __enter__(self) -> Self:
         return self
@@ -85,10 +99,17 @@ class Runtime:
             )
         return name
 
-    def add_task(self, file: File, *, backbone: str | None = None) -> TaskEntry:
-        """Add a task file, or a new revision of one, once the backbone has accepted its prompt."""
-        entry = TaskEntry(self._tasks.read(Path(file)), False, None, Path(file).parent)
-        enrolment.enrol(self._bank, entry, self._assign(entry, backbone))
+    def add_task(self, file: File | Mapping[str, Any], *, backbone: str | None = None) -> TaskEntry:
+        """Add a task, or a new revision of one, from its file or that file's keys.
+
+        Nothing is stored unless the backbone accepts its prompt.
+        """
+        if isinstance(file, Mapping):
+            entry = TaskEntry(self._tasks.check(dict(file), "The task"), False, None, Path())
+        else:
+            entry = TaskEntry(self._tasks.read(Path(file)), False, None, Path(file).parent)
+        self._tasks.check_reach(entry.task, "The task")
+        enrolment.enrol(self._bank, entry, self.workbench.assign(entry, backbone))
         return self.task(entry.task.full_name)
 
     def tune(
@@ -103,28 +124,22 @@ class Runtime:
         episodes: int | None = None,
         seed: int = 0,
         backbone: str | None = None,
-    ) -> tuner.TuneResult:
+        source: SourceName = "reward",
+        judge: tune_requests.Judge | None = None,
+        budget: int | None = None,
+    ) -> TuneResult:
         """Improve the active skill, or start from a prompt. The result is promoted if it wins its trial."""
-        overrides = {
-            "rounds": arguments.whole("rounds", rounds, 1, arguments.MOST_ROUNDS),
-            "episodes": arguments.whole("episodes", episodes, 2, MOST_EPISODES),
-        }
-        seed = arguments.seed(seed) or 0
-        entry = self._scored_task(task)
+        workbench = self.workbench
+        entry = workbench.scored_task(task) if source == "reward" or judge == "reward" else self.task(task)
         plugin = self._catalog.build("optimizer", optimizer or self.config.optimizer, settings)
-        assignment = self._assign(entry, backbone)
+        assignment = workbench.assign(entry, backbone)
+        course = tune_requests.course(workbench, assignment, plugin, source, rounds, episodes)
         given = None if prompt is None and video is None else arguments.prompt(text=prompt, video=video)
-        request = tuner.TuneRequest(
-            plugin,
-            tuner.schedule_for(plugin, assignment, overrides),
-            seed,
-            self.config.trial.pairs,
-            self.config.trial.significance,
-            self.config.report_episodes,
-            self._workers,
-            None if given is None else (given, prompts.encode(given, assignment.backbone)),
-        )
-        return tuner.tune(self._workshop(entry, assignment), request)
+        request = tune_requests.request(workbench, assignment, course, given, seed, judge, budget)
+        try:
+            return tuner.tune(workbench.workshop(entry, assignment), request)
+        finally:
+            self._catalog.drop_altered_backbones()
 
     def evaluate(
         self,
@@ -139,7 +154,9 @@ class Runtime:
         """Score a skill on report seeds. Two calls with one seed play the same worlds."""
         count = arguments.whole("episodes", episodes, 1, MOST_EPISODES) or self.config.report_episodes
         seed = arguments.seed(seed) or 0
-        workshop, skill = self._open_skill(self._scored_task(task), version, backbone, split)
+        workshop, skill = self.workbench.open_skill(
+            self.workbench.scored_task(task), version, backbone, split
+        )
         return evaluation.evaluate(workshop, skill, split, count, seed)
 
     def collect(
@@ -152,13 +169,16 @@ class Runtime:
         seed: int | None = None,
         backbone: str | None = None,
         save_clip: File | None = None,
+        per_start: int = 1,
     ) -> evaluation.Evaluation:
         """Play episodes and keep them whole. `save_clip` writes the best as a video to prompt with."""
         episodes = arguments.whole("episodes", episodes, 1, MOST_EPISODES) or 1
         seed = arguments.seed(seed)
+        arguments.whole("per_start", per_start, 1, MOST_EPISODES)
         arguments.video_destination(save_clip)
-        workshop, skill = self._open_skill(self.task(task), version, backbone, split)
-        result, best = evaluation.collect(workshop, skill, split, episodes, seed)
+        workshop, skill = self.workbench.open_skill(self.task(task), version, backbone, split)
+        per_start = per_start if workshop.assignment.world.repeatable else 1
+        result, best = evaluation.collect(workshop, skill, split, episodes, seed, per_start)
         if save_clip is not None:
             from agent_runtime.media import footage
 
@@ -167,7 +187,7 @@ class Runtime:
 
     def episodes(self, task: str, *, backbone: str | None = None) -> Iterable[Episode]:
         """The episodes that `collect` and the rounds of `tune` kept, oldest first."""
-        assignment = self._assign(self.task(task), backbone)
+        assignment = self.workbench.assign(self.task(task), backbone)
         with self._bank.read() as bank:
             records = bank.runs.recorded_episodes(assignment.lineage)
         return map(partial(episode_files.load, self._bank.files, assignment.backbone), records)
@@ -176,7 +196,7 @@ class Runtime:
         """The active skill, or a given version. Version 0 is the untuned prompt."""
         from agent_runtime.agent import Agent
 
-        workshop, skill = self._open_skill(self.task(task), version, backbone)
+        workshop, skill = self.workbench.open_skill(self.task(task), version, backbone)
         return Agent(workshop.assignment, skill)
 
     def skills(self, task: str | None = None, *, backbone: str | None = None) -> list[Skill]:
@@ -191,7 +211,7 @@ class Runtime:
         return [skill for skill in skills if skill.fingerprint == fingerprint]
 
     def skill(self, task: str, version: int | None = None, *, backbone: str | None = None) -> Skill:
-        return self._open_skill(self.task(task), version, backbone)[1]
+        return self.workbench.open_skill(self.task(task), version, backbone)[1]
 
     def register(
         self,
@@ -206,7 +226,9 @@ class Runtime:
         given = arguments.prompt(text=prompt, video=video, latent=file)
         metadata = {} if file is None else skill_files.read(Path(file)).metadata
         entry = self._tasks.find_or_carried(task, metadata.get("task_definition"), str(file))
-        assignment = self._assign(entry, backbone)
+        if metadata.get("task", entry.task.full_name) != entry.task.full_name:
+            log.warning("%s was made for %r, not %s.", file, metadata["task"], entry.task.full_name)
+        assignment = self.workbench.assign(entry, backbone)
         latent, lineage = prompts.encode(given, assignment.backbone), assignment.lineage
         with enrolment.enrolling(self._bank, entry, assignment) as (bank, revision):
             version = bank.skills.add(
@@ -216,7 +238,7 @@ class Runtime:
                 "prompt" if file is None else "registered",
                 "Registered.",
                 optimizer=metadata.get("optimizer") or None,
-                details={"prompt": given.model_dump(exclude_none=True)},
+                details={"prompt": given.described()},
             )
             bank.skills.promote(lineage, version, "Registered.")
             return bank.skills.get(lineage, version)
@@ -226,27 +248,28 @@ class Runtime:
     ) -> Skill:
         """Write a `.safetensors` file, which names its backbone and carries its task, or a bare `.npy`."""
         arguments.destination(out, skill_files.SUFFIXES)
-        workshop, skill = self._open_skill(self.task(task), version, backbone)
+        workshop, skill = self.workbench.open_skill(self.task(task), version, backbone)
         skill_files.write(Path(out), skill, workshop.revision.definition)
         return skill
 
     def promote(self, task: str, version: int, *, backbone: str | None = None) -> Skill:
         """Make a version active, with no trial."""
-        lineage = self._open_skill(self.task(task), version, backbone)[0].assignment.lineage
+        workshop, skill = self.workbench.open_skill(self.task(task), version, backbone)
+        lineage = workshop.assignment.lineage
         with self._bank.write() as bank:
-            bank.skills.promote(lineage, version, "Promoted on request.")
+            bank.skills.promote(lineage, skill.version, "Promoted on request.")
             return bank.skills.get(lineage)
 
     def rollback(self, task: str, *, backbone: str | None = None) -> Skill:
         """Undo the latest promotion that still stands."""
-        lineage = self._assign(self.task(task), backbone).lineage
+        lineage = self.workbench.assign(self.task(task), backbone).lineage
         with self._bank.read() as bank:
             bank.skills.get(lineage)  # Refuses an unused task before a write could create the bank.
         with self._bank.write() as bank:
             return bank.skills.get(lineage, bank.skills.rollback(lineage, "Rolled back on request."))
 
     def history(self, task: str, *, backbone: str | None = None) -> list[Activation]:
-        lineage = self._assign(self.task(task), backbone).lineage
+        lineage = self.workbench.assign(self.task(task), backbone).lineage
         with self._bank.read() as bank:
             return bank.skills.history(lineage)
 
@@ -262,7 +285,7 @@ class Runtime:
         """Plot the tuning runs that led to a skill, and an evaluation of it if one is given."""
         from agent_runtime.media import plot
 
-        workshop, skill = self._open_skill(self.task(task), version, backbone)
+        workshop, skill = self.workbench.open_skill(self.task(task), version, backbone)
         with self._bank.read() as bank:
             versions = bank.skills.versions(workshop.assignment.lineage)
         plot.save_curve(Path(out), skill, versions, evaluated)
@@ -283,9 +306,9 @@ class Runtime:
 
         arguments.seed(seed)
         arguments.video_destination(out)
-        workshop, later = self._open_skill(self.task(task), after, backbone, split)
+        workshop, later = self.workbench.open_skill(self.task(task), after, backbone, split)
         skills = [self.skill(task, before, backbone=backbone), later]
-        footage.save_comparison(Path(out), self._executor, workshop.assignment, skills, split, seed)
+        footage.save_comparison(Path(out), self.workbench.executor, workshop.assignment, skills, split, seed)
 
     def pretrain(
         self, folder: File, *, backbone: str | None = None, settings: Mapping[str, Any] | None = None
@@ -294,46 +317,19 @@ class Runtime:
         name = self._catalog.backbone_name(self.config.world, backbone)
         plugin_class = self._catalog.plugin_class("backbone", name)
         with blaming(f"Pretraining {name!r}"):
-            return plugin_class.pretrain(Path(folder), dict(settings or {}), self._workers, self._progress)
+            return plugin_class.pretrain(
+                Path(folder), dict(settings or {}), self.workbench.workers, self.workbench.progress
+            )
 
     def bench(self, name: str, folder: File, *, settings: Mapping[str, Any] | None = None) -> Findings:
         """Run a benchmark on scratch banks under `folder`, resuming any work there."""
         benchmark = self._catalog.build("benchmark", name, settings)
         scratch = partial(
-            Runtime, self.config, workers=self._workers, progress=self._progress, host=self._catalog.host
+            Runtime,
+            self.config,
+            workers=self.workbench.workers,
+            progress=self.workbench.progress,
+            host=self._catalog.host,
         )
         with blaming(f"The benchmark {name!r}", spared=(BankError,)):
             return benchmark.run(scratch, Path(folder))
-
-    def _scored_task(self, name: str) -> TaskEntry:
-        entry = self.task(name)
-        if not entry.task.reward:
-            raise AgentRuntimeError(
-                f"Task {entry.task.full_name} has no reward to score episodes by. Add a `reward` to its file."
-            )
-        return entry
-
-    def _assign(self, entry: TaskEntry, backbone: str | None) -> Assignment:
-        world = entry.task.world
-        name = self._catalog.backbone_name(world, backbone)
-        plugin, played = self._catalog.backbone(name), self._catalog.world(world)
-        if plugin.worlds is not None and played.name not in plugin.worlds:
-            raise AgentRuntimeError(f"Backbone {name!r} plays {', '.join(plugin.worlds)}, not {world}.")
-        return Assignment(entry.task, played, plugin, name)
-
-    def _workshop(self, entry: TaskEntry, assignment: Assignment) -> Workshop:
-        revision = enrolment.enrol(self._bank, entry, assignment)
-        return Workshop(self._bank, self._executor, assignment, revision, self._progress)
-
-    def _open_skill(
-        self, entry: TaskEntry, version: int | None, backbone: str | None, split: Split = "id"
-    ) -> tuple[Workshop, Skill]:
-        """Checks all that it can before the task's first use writes to the bank."""
-        entry.task.variant(split)
-        assignment = self._assign(entry, backbone)
-        if arguments.whole("version", version, 0, arguments.LARGEST):
-            with self._bank.read() as bank:
-                bank.skills.get(assignment.lineage, version)
-        workshop = self._workshop(entry, assignment)
-        with self._bank.read() as bank:
-            return workshop, bank.skills.get(assignment.lineage, version)

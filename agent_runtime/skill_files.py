@@ -1,18 +1,15 @@
 """Skills outside a bank: safetensors that say what they belong to, or a bare `.npy` vector."""
 
-import io
 import json
-import math
 import struct
 from dataclasses import dataclass, field
 from pathlib import Path
-from tokenize import TokenError
 from typing import Any
 
 import numpy as np
 import safetensors.numpy
 
-from agent_runtime import user_files
+from agent_runtime import array_files, user_files
 from agent_runtime.contracts import AgentRuntimeError
 from latent_store import Skill
 
@@ -49,31 +46,17 @@ def read(path: Path) -> SkillFile:
     if path.suffix.lower() not in SUFFIXES:
         raise AgentRuntimeError(f"{path} must be a .safetensors or .npy file. Pickles are never loaded.")
     try:
-        return _read_npy(content) if path.suffix.lower() == ".npy" else _read_safetensors(content)
-    except (
-        ValueError,
-        KeyError,
-        SyntaxError,
-        TokenError,
-        struct.error,
-        safetensors.SafetensorError,
-    ) as error:
+        return (
+            SkillFile(array_files.read_npy(content))
+            if path.suffix.lower() == ".npy"
+            else _read_safetensors(content)
+        )
+    except KeyError as error:
+        raise AgentRuntimeError(
+            f"{path} holds {error} values, which NumPy lacks. Save it as float32."
+        ) from error
+    except array_files.FAULTS as error:
         raise AgentRuntimeError(f"Cannot read {path} as a latent: {str(error).rstrip('.')}.") from error
-
-
-def _read_npy(content: bytes) -> SkillFile:
-    file = io.BytesIO(content)
-    formats = np.lib.format
-    read_header = (
-        formats.read_array_header_1_0 if formats.read_magic(file) == (1, 0) else formats.read_array_header_2_0
-    )
-    shape, _, dtype = read_header(file)
-    # NumPy would allocate whatever the header claims.
-    if not dtype.hasobject and math.prod(shape) * dtype.itemsize > len(content):
-        raise ValueError("the file is cut short")
-    if dtype.hasobject:
-        raise ValueError("it holds pickled objects, which are never loaded")
-    return SkillFile(np.load(io.BytesIO(content), allow_pickle=False))
 
 
 def _read_safetensors(content: bytes) -> SkillFile:

@@ -1,5 +1,6 @@
 """Tasks by name: those that users added to the bank, then those built into worlds."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -28,30 +29,32 @@ class TaskEntry:
 class TaskLibrary:
     def __init__(self, bank: Bank, catalog: Catalog, default_world: str) -> None:
         self._bank, self._catalog, self._default_world = bank, catalog, default_world
+        self._builtins: dict[Path, Task] = {}
 
     def full_name(self, name: str) -> str:
         name = lowered(name)
         return name if "." in name else f"{self._default_world}.{name}"
 
-    def all(self) -> list[TaskEntry]:
-        return [self.find(name) for name in self._known()]
+    def all(self, search: str = "", after: str = "", limit: int | None = None) -> list[TaskEntry]:
+        """By full name: those that hold `search` and come after `after`."""
+        search = lowered(search)
+        with self._bank.read() as bank:
+            stored = {one.task: one for one in bank.tasks.all_latest(search, after, limit)}
+        names = {*stored, *(name for name in self._builtin_names() if search in name and name > after)}
+        entries = (self._entry(name, stored.get(name)) for name in sorted(names)[:limit])
+        return [entry for entry in entries if entry is not None]
 
     def find(self, name: str) -> TaskEntry:
         full_name = self.full_name(name)
-        world, _, bare_name = full_name.rpartition(".")
         with self._bank.read() as bank:
-            stored = bank.tasks.latest(full_name)
-        if stored is None or stored.builtin:
-            file = self._catalog.world(world).builtin_tasks().get(bare_name)
-            if file is not None:
-                task = self.read(file)
-                unchanged = stored is not None and stored.definition == task.definition()
-                return TaskEntry(task, True, stored if unchanged else None, file.parent)
-        if stored is None:
-            prefix = "" if "." in name else f"{self._default_world}."
-            raise UnknownNameError("task", name, [known.removeprefix(prefix) for known in self._known()])
-        task = validate(Task, stored.definition, f"Task {full_name} in the bank")
-        return TaskEntry(task, stored.builtin, stored, self._bank.files.folder)
+            entry = self._entry(full_name, bank.tasks.latest(full_name))
+            if entry is not None:
+                return entry
+            known = {*bank.tasks.names(), *self._builtin_names()}
+        if full_name.endswith((".yaml", ".yml")):
+            raise AgentRuntimeError(f"Add {name} with `agent-runtime task add`, then give the task's name.")
+        prefix = "" if "." in name else f"{self._default_world}."
+        raise UnknownNameError("task", name, [one.removeprefix(prefix) for one in known])
 
     def find_or_carried(self, name: str, carried: str | None, source: str) -> TaskEntry:
         """The known task of this name or, failing that, the one whose definition came with a skill."""
@@ -63,6 +66,7 @@ class TaskLibrary:
             task = self.check(yaml_files.parse(carried, source), f"The task in {source}")
             if task.full_name != self.full_name(name):
                 raise
+        self.check_reach(task, source)
         if task.prompt.text is None:
             raise AgentRuntimeError(
                 f"This bank has no task {task.full_name}, and {source} does not carry its prompt's file. "
@@ -86,6 +90,8 @@ class TaskLibrary:
             reward = {
                 _spelt("event", name, [*world.events, "reward"]): task.reward[name] for name in task.reward
             }
+            if len(reward) < len(task.reward):
+                raise AgentRuntimeError("an event is rewarded twice, in different letter case.")
             mask = [_spelt("action", name, list(world.maskable)) for name in task.mask]
         except AgentRuntimeError as error:
             raise AgentRuntimeError(f"{source}: {error}") from None
@@ -94,16 +100,41 @@ class TaskLibrary:
             validate(world.Setup, task.variant("ood").setup, f"{source}, shifted.setup")
         return task.model_copy(update={"reward": reward, "mask": mask})
 
-    def _known(self) -> list[str]:
-        with self._bank.read() as bank:
-            names = {stored.task for stored in bank.tasks.all_latest()}
+    def check_reach(self, task: Task, source: str) -> None:
+        setups = [task.setup, task.shifted and task.variant("ood").setup]
+        model = self._catalog.world(task.world).Setup
+        given = [model.model_validate(setup) for setup in setups if setup]
+        self._catalog.check_reach(given, f"{source}: the set-up's keys")
+
+    def _entry(self, full_name: str, stored: TaskRevision | None) -> TaskEntry | None:
+        world, _, bare_name = full_name.rpartition(".")
+        if stored is None or stored.builtin:
+            file = self._builtin_files(world).get(bare_name)
+            if file is not None:
+                if file not in self._builtins:
+                    self._builtins[file] = self.read(file)
+                task = self._builtins[file]
+                unchanged = stored is not None and stored.definition == task.definition()
+                return TaskEntry(task, True, stored if unchanged else None, file.parent)
+        if stored is None:
+            return None
+        task = validate(Task, stored.definition, f"Task {full_name} in the bank")
+        return TaskEntry(task, stored.builtin, stored, self._bank.files.folder)
+
+    def _builtin_files(self, world: str) -> Mapping[str, Path]:
+        if world != self._default_world and world not in self._catalog.names("world"):
+            return {}
+        return self._catalog.world(world).builtin_tasks()
+
+    def _builtin_names(self) -> set[str]:
+        names = set()
         for world in self._catalog.names("world"):
             try:
                 names |= {f"{world}.{name}" for name in self._catalog.world(world).builtin_tasks()}
             except AgentRuntimeError:
                 if world == self._default_world:
                     raise
-        return sorted(names)
+        return names
 
 
 def _spelt(kind: str, name: str, known: list[str]) -> str:

@@ -25,8 +25,8 @@ def check_destination(path: Path, suffixes: Collection[str]) -> None:
     """Refuse a file that could not be written, before any long work that leads to it."""
     if path.suffix.lower() not in suffixes:
         raise AgentRuntimeError(f"Cannot write {path}: its name must end in {' or '.join(suffixes)}.")
-    nearest = next(folder for folder in path.absolute().parents if folder.exists())
-    if path.is_dir() or not nearest.is_dir() or not os.access(nearest, os.W_OK):
+    nearest = next(folder for folder in path.absolute().parents if os.access(folder, os.F_OK))
+    if os.path.isdir(path) or not nearest.is_dir() or not os.access(nearest, os.W_OK | os.X_OK):  # noqa: PTH112
         raise AgentRuntimeError(f"Cannot write {path}. Name a file in a folder that you may write to.")
 
 

@@ -39,7 +39,7 @@ def parse(content: bytes | str, source: str) -> Any:
 def _advice(error: yaml.MarkedYAMLError) -> str:
     """Names the causes that cannot be seen in an editor."""
     if "'\\t'" in (error.problem or ""):
-        return " Indent with spaces, not tabs."
+        return " Use spaces, not tabs."
     if error.problem_mark and "\N{NO-BREAK SPACE}" in (error.problem_mark.buffer or ""):
         return " The file holds no-break spaces, as pasted text often does. Replace them with plain ones."
     return ""
@@ -60,7 +60,7 @@ class _BoundedLoader(yaml.SafeLoader):
         elif isinstance(node, yaml.ScalarNode):
             self._characters += len(node.value)
         elif isinstance(node, yaml.MappingNode):
-            _refuse_repeated_keys(node)
+            _check_keys(node)
         self._depth -= 1
         return node
 
@@ -86,10 +86,13 @@ class _BoundedLoader(yaml.SafeLoader):
             raise yaml.MarkedYAMLError(problem=problem, problem_mark=mark)
 
 
-def _refuse_repeated_keys(mapping: yaml.MappingNode) -> None:
+def _check_keys(mapping: yaml.MappingNode) -> None:
     seen = set()
     for key, _ in mapping.value:
         if isinstance(key, yaml.ScalarNode):
+            if key.value.startswith("\N{NO-BREAK SPACE}"):
+                problem = "it is indented with no-break spaces, as pasted text often is; use plain ones"
+                raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
             if key.value in seen:
                 raise yaml.MarkedYAMLError(
                     problem=f"the key {key.value!r} is given twice", problem_mark=key.start_mark

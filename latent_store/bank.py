@@ -6,9 +6,14 @@ from pathlib import Path
 
 from sqlalchemy import Connection
 
+from latent_store.blind_trials import BlindTrials
 from latent_store.database import Database
+from latent_store.episodes import Episodes
 from latent_store.errors import BankError
 from latent_store.files import Files
+from latent_store.improvements import Improvements
+from latent_store.jobs import Jobs
+from latent_store.labels import Labels
 from latent_store.runs import Runs
 from latent_store.skills import Skills
 from latent_store.tasks import Tasks
@@ -19,6 +24,11 @@ class Transaction:
         self.tasks = Tasks(connection)
         self.skills = Skills(connection)
         self.runs = Runs(connection)
+        self.episodes = Episodes(connection)
+        self.labels = Labels(connection)
+        self.blind_trials = BlindTrials(connection)
+        self.jobs = Jobs(connection)
+        self.improvements = Improvements(connection)
 
 
 class Bank:
@@ -49,7 +59,7 @@ def _path_of(location: str) -> Path:
     path = location.removeprefix("sqlite:///")
     if "://" in path:
         # Only the scheme is repeated, since the rest may hold a password.
-        raise BankError(f"A bank is a file's path or a sqlite:/// URL, not a {path.partition(':')[0]} URL.")
+        raise BankError(f"A bank is a file's path or a sqlite:/// URL, not {path.partition(':')[0]}://...")
     if path in ("", ":memory:") or not Path(path).resolve().name:
         raise BankError(f"A bank needs a file, such as skills.db, not {location!r}.")
     return Path(path).expanduser().resolve()

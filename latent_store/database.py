@@ -1,5 +1,6 @@
 """SQLite, set up so that a committed write survives anything and a failed one leaves no trace."""
 
+import logging
 import sqlite3
 import threading
 from collections.abc import Iterator
@@ -14,6 +15,8 @@ from latent_store.files import Files
 
 BUSY_SECONDS = 60
 
+log = logging.getLogger(__name__)
+
 
 class Database:
     """The file is made by the first write. Until then it reads as an empty bank."""
@@ -22,7 +25,9 @@ class Database:
         self._path, self._files = path, files
         # With no isolation level, the driver begins no transactions of its own.
         options = {"timeout": BUSY_SECONDS, "isolation_level": None}
-        self._engine = create_engine(URL.create("sqlite", database=str(path)), connect_args=options)
+        # The pool has no limit, or writers that wait for their turn could leave readers no connection.
+        url = URL.create("sqlite", database=str(path))
+        self._engine = create_engine(url, connect_args=options, max_overflow=-1)
         event.listen(self._engine, "connect", _configure)
         self._preparing = threading.Lock()
         self._current = self._checked = False
@@ -70,6 +75,7 @@ class Database:
                     # Another process may have done the work while this one waited.
                     if (revision := self._revision()) != schema.REVISION:
                         migrations.upgrade(connection, self._path, revision)
+                        log.info("%s the bank %s.", "Upgraded" if revision else "Created", self._path)
             self._current = True
             return True
 

@@ -25,6 +25,14 @@ class BankError(Exception):
     """The bank cannot do what was asked. It is as it was before the failed write."""
 
 
+class MissingError(BankError):
+    """What was named is not in the bank."""
+
+
+class ConflictError(BankError):
+    """The request makes no sense in the bank's present state."""
+
+
 def corrupt(bank: Path) -> BankError:
     return BankError(f"The bank {bank} {_EXPLANATIONS[sqlite3.SQLITE_CORRUPT]}")
 
@@ -42,4 +50,6 @@ def explained(bank: Path) -> Iterator[None]:
     except OSError as error:
         if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
             raise BankError(f"The bank {bank} {_FULL}") from error
-        raise BankError(f"The bank {bank} cannot use {error.filename}: {error.strerror}.") from error
+        raise BankError(
+            f"The bank {bank} cannot use {error.filename}: {error.strerror}. Check that path."
+        ) from error

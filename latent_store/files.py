@@ -37,6 +37,18 @@ class Files:
                 _sync_folder(self.folder / kind)
         return names
 
+    def put(self, name: str, content: bytes) -> None:
+        """Store a file that no row names and that can be made again, such as a video."""
+        with explained(self._bank):
+            _make_folder((self.folder / name).parent)
+            _write(self.folder / name, content)
+
+    def size(self, name: str) -> int:
+        """In bytes; 0 if there is no such file."""
+        with explained(self._bank), suppress(FileNotFoundError):
+            return (self.folder / name).stat().st_size
+        return 0
+
     def read(self, name: str) -> bytes:
         with explained(self._bank):
             return (self.folder / name).read_bytes()

@@ -2,13 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from sqlalchemy import Connection, insert, select, update
 
 from latent_store.schema import batches, counters, episodes, runs
 from latent_store.skills import Lineage, latent_bytes, lineage_id
+
+Source = Literal["policy", "demonstration", "trial"]
+"""A trial's episodes are kept apart, so that they are neither trained on nor unmasked."""
 
 
 @dataclass(frozen=True)
@@ -30,10 +33,12 @@ class EpisodeRecord:
     terminated: bool
     file: str | None
     """None if only the outcome was kept."""
+    id: int | None = None
+    """None until it is stored."""
 
 
 _RUN = runs.c["id", "checkpoint", "checkpoint_file"]
-_EPISODE = episodes.c["position", "seed", "stream", "steps", "score", "terminated", "file"]
+_EPISODE = episodes.c["position", "seed", "stream", "steps", "score", "terminated", "file", "id"]
 
 
 class Runs:
@@ -52,7 +57,9 @@ class Runs:
         self._connection.execute(update(runs).filter_by(id=run.id).values(asdict(run)))
 
     def finish(self, run_id: int) -> None:
-        self._connection.execute(update(runs).filter_by(id=run_id).values(finished=True))
+        self._connection.execute(
+            update(runs).filter_by(id=run_id).values(finished=True, checkpoint_file=None)
+        )
 
     def batch(
         self,
@@ -64,6 +71,7 @@ class Runs:
         version: int | None,
         latent: np.ndarray,
         sampling: dict[str, Any],
+        source: Source = "policy",
     ) -> int:
         """The id of the run's batch of this name and latent, which is made if it is new.
 
@@ -81,22 +89,26 @@ class Runs:
             version=version,
             latent=latent_bytes(latent),
             sampling=sampling,
+            source=source,
         )
         return self._connection.execute(statement.returning(batches.c.id)).scalar_one()
 
-    def add_episodes(self, batch_id: int, records: Sequence[EpisodeRecord]) -> None:
-        self._connection.execute(
-            insert(episodes), [{"batch_id": batch_id, **vars(record)} for record in records]
-        )
+    def add_episodes(self, batch_id: int, records: Sequence[EpisodeRecord]) -> list[EpisodeRecord]:
+        rows = [{"batch_id": batch_id, **vars(record)} for record in records]
+        for row in rows:
+            del row["id"]
+        statement = insert(episodes).returning(*_EPISODE, sort_by_parameter_order=True)
+        return [EpisodeRecord(*row) for row in self._connection.execute(statement, rows)]
 
     def episodes(self, batch_id: int) -> list[EpisodeRecord]:
         query = select(*_EPISODE).where(episodes.c.batch_id == batch_id).order_by(episodes.c.position)
         return [EpisodeRecord(*row) for row in self._connection.execute(query)]
 
     def recorded_episodes(self, lineage: Lineage) -> list[EpisodeRecord]:
-        """Every episode of the lineage that was kept whole, oldest batch first."""
+        """Every episode of the lineage's own play that was kept whole, oldest batch first."""
         query = select(*_EPISODE).join(batches).order_by(batches.c.id, episodes.c.position)
         query = query.where(batches.c.lineage_id == lineage_id(lineage), episodes.c.file.is_not(None))
+        query = query.where(batches.c.source == "policy")
         return [EpisodeRecord(*row) for row in self._connection.execute(query)]
 
     def reserve(self, counter: str, count: int) -> int:

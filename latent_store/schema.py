@@ -17,7 +17,7 @@ from sqlalchemy import (
     UniqueConstraint,
 )
 
-REVISION = "0001"
+REVISION = "0002"
 APPLICATION_ID = int.from_bytes(b"PGTb")
 
 metadata = MetaData(
@@ -34,10 +34,12 @@ def _id() -> Column:
     return Column("id", Integer, primary_key=True)
 
 
+def now() -> str:
+    return f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}"
+
+
 def _created_at() -> Column:
-    return Column(
-        "created_at", Text, nullable=False, default=lambda: f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}"
-    )
+    return Column("created_at", Text, nullable=False, default=now)
 
 
 task_revisions = Table(
@@ -117,6 +119,7 @@ batches = Table(
     Column("latent", LargeBinary, nullable=False),
     Column("sampling", JSON, nullable=False),
     _created_at(),
+    Column("source", Text, nullable=False, server_default="policy"),
 )
 
 episodes = Table(
@@ -139,4 +142,71 @@ counters = Table(
     metadata,
     Column("name", Text, primary_key=True),
     Column("value", BigInteger, nullable=False),
+)
+
+labels = Table(
+    "labels",
+    metadata,
+    _id(),
+    Column("episode_id", ForeignKey("episodes.id"), nullable=False, index=True),
+    Column("other_id", ForeignKey("episodes.id"), index=True),
+    Column("verdict", Text, nullable=False),
+    _created_at(),
+    sqlite_autoincrement=True,  # So that a repeated undo cannot remove a later label.
+)
+
+blind_trials = Table(
+    "blind_trials",
+    metadata,
+    _id(),
+    Column("lineage_id", ForeignKey("lineages.id"), nullable=False, index=True),
+    Column("candidate", Integer, nullable=False),
+    Column("rival", Integer, nullable=False),
+    Column("significance", Double, nullable=False),
+    Column("state", Text, nullable=False),
+    Column("reason", Text),
+    _created_at(),
+)
+
+blind_pairs = Table(
+    "blind_pairs",
+    metadata,
+    Column("trial_id", ForeignKey("blind_trials.id"), primary_key=True),
+    Column("position", Integer, primary_key=True),
+    Column("left_id", ForeignKey("episodes.id"), nullable=False),
+    Column("right_id", ForeignKey("episodes.id"), nullable=False),
+    Column("candidate_side", Text, nullable=False),
+    Column("choice", Text),
+)
+
+jobs = Table(
+    "jobs",
+    metadata,
+    _id(),
+    Column("kind", Text, nullable=False),
+    Column("task", Text, nullable=False, index=True),
+    Column("request", JSON, nullable=False),
+    Column("continual", Boolean, nullable=False),
+    Column("state", Text, nullable=False, index=True),
+    Column("attempts", Integer, nullable=False),
+    Column("progress", JSON(none_as_null=True)),
+    Column("result", JSON(none_as_null=True)),
+    Column("error", Text),
+    _created_at(),
+    Column("started_at", Text),
+    Column("finished_at", Text),
+)
+
+improvements = Table(
+    "improvements",
+    metadata,
+    Column("lineage_id", ForeignKey("lineages.id"), primary_key=True),
+    Column("backbone", Text, nullable=False),
+    Column("state", Text, nullable=False, index=True),
+    Column("budget", BigInteger, nullable=False),
+    Column("spent", BigInteger, nullable=False),
+    Column("patience", Integer, nullable=False),
+    Column("misses", Integer, nullable=False),
+    Column("trials", Integer, nullable=False),
+    Column("job_id", ForeignKey("jobs.id"), index=True),
 )

@@ -1,12 +1,13 @@
 """Skills are only ever added. Promotion and rollback move a pointer, and are logged."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 from sqlalchemy import Connection, Select, insert, select, update
 
-from latent_store.errors import BankError
+from latent_store.errors import BankError, ConflictError, MissingError
 from latent_store.schema import activations, lineages, skills, task_revisions
 
 LATENT_TYPE = "<f4"
@@ -50,6 +51,16 @@ class Activation:
     created_at: str
 
 
+@dataclass(frozen=True)
+class Standing:
+    """A lineage in brief."""
+
+    task: str
+    backbone: str
+    versions: int
+    active_version: int
+
+
 def lineage_id(lineage: Lineage) -> Any:
     query = select(lineages.c.id).filter_by(task=lineage.task, fingerprint=lineage.fingerprint)
     return query.correlate(None).scalar_subquery()
@@ -71,13 +82,26 @@ class Skills:
     def versions(self, lineage: Lineage) -> list[Skill]:
         return self._fetch(_SKILLS.where(lineages.c.id == lineage_id(lineage)))
 
+    def page(self, task: str, fingerprint: str | None, offset: int, limit: int) -> list[Skill]:
+        query = _SKILLS.where(lineages.c.task == task).offset(offset).limit(limit)
+        if fingerprint is not None:
+            query = query.where(lineages.c.fingerprint == fingerprint)
+        return self._fetch(query)
+
+    def prompted(self, lineage: Lineage) -> list[Skill]:
+        return self._fetch(_SKILLS.where(lineages.c.id == lineage_id(lineage), skills.c.origin == "prompt"))
+
+    def standings(self, tasks: Collection[str]) -> list[Standing]:
+        query = select(*lineages.c["task", "backbone", "versions", "active_version"])
+        return [Standing(*row) for row in self._connection.execute(query.where(lineages.c.task.in_(tasks)))]
+
     def get(self, lineage: Lineage, version: int | None = None) -> Skill:
         """The given version, or else the active one."""
         row = self._connection.execute(select(lineages).filter_by(id=lineage_id(lineage))).first()
         if row is None:
-            raise BankError(f"The bank has no skill for {lineage.task} on {lineage.backbone}.")
+            raise MissingError(f"The bank has no skill for {lineage.task} on {lineage.backbone}.")
         if version is not None and not 0 <= version < row.versions:
-            raise BankError(
+            raise MissingError(
                 f"{lineage.task} has no version {version} on {lineage.backbone}. "
                 f"Its newest is version {row.versions - 1}."
             )
@@ -138,7 +162,7 @@ class Skills:
             else:
                 standing.append(activation.version)
         if len(standing) < 2:
-            raise BankError(f"{lineage.task} has no promotion to undo on {lineage.backbone}.")
+            raise ConflictError(f"{lineage.task} has no promotion to undo on {lineage.backbone}.")
         self._connection.execute(_update(lineage).values(active_version=standing[-2]))
         self._log(lineage, standing[-2], "rollback", reason)
         return standing[-2]

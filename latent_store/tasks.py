@@ -27,8 +27,14 @@ class Tasks:
         row = self._connection.execute(query.limit(1)).first()
         return None if row is None else TaskRevision(**row._asdict())
 
-    def all_latest(self) -> list[TaskRevision]:
-        newest = select(func.max(task_revisions.c.id)).group_by(task_revisions.c.task)
+    def names(self) -> list[str]:
+        return list(self._connection.execute(select(task_revisions.c.task).distinct()).scalars())
+
+    def all_latest(self, search: str = "", after: str = "", limit: int | None = None) -> list[TaskRevision]:
+        """By name: those that hold `search` and come after `after`."""
+        name = task_revisions.c.task
+        newest = select(func.max(task_revisions.c.id)).group_by(name).order_by(name).limit(limit)
+        newest = newest.where(name > after, name.contains(search, autoescape=True))
         query = select(task_revisions).where(task_revisions.c.id.in_(newest)).order_by(task_revisions.c.task)
         return [TaskRevision(**row._asdict()) for row in self._connection.execute(query)]
 

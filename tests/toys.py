@@ -159,3 +159,16 @@ def plugin_of(**classes):
         for kind, found in classes.items()
     }
     return type("Inline", (), hooks)()
+
+
+def rightward(episode):
+    return int((episode.actions == RIGHT).sum())
+
+
+def judge_by(runtime, trial, score):
+    """A scripted labeller's whole blind trial."""
+    for position in range(len(runtime.blind_trials.get(trial).choices)):
+        left, right = map(score, runtime.blind_trials.pair(trial, position))
+        choice = "tie" if left == right else "left" if left > right else "right"
+        if (sheet := runtime.blind_trials.judge(trial, position, choice)).state != "open":
+            return sheet

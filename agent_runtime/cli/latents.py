@@ -84,7 +84,8 @@ def export(
     if as_json:
         output.print_json(_as_json(skill) | {"file": str(out)})
     else:
-        print(f"Wrote version {skill.version} of {skill.task} to {out}.")
+        untuned = ", an untuned prompt," if skill.origin == "prompt" else ""
+        print(f"Wrote version {skill.version} of {skill.task}{untuned} to {out}.")
 
 
 @app.command()

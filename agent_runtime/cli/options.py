@@ -21,6 +21,16 @@ SavePlot = Annotated[
 SaveVideo = Annotated[
     Path | None, typer.Option(metavar="FILE", help="Write before and after, side by side (.mp4).")
 ]
+Source = Annotated[
+    Literal["reward", "labels", "demos"],
+    typer.Option("--from", case_sensitive=False, help="Where preferences come from."),
+]
+Judge = Annotated[
+    Literal["reward", "person"] | None,
+    typer.Option(case_sensitive=False, help="Who decides the trial. Else the reward, if the task has one."),
+]
+Budget = Annotated[int | None, typer.Option(metavar="N", help="The most episodes for rounds and trial.")]
+PerStart = Annotated[int, typer.Option(metavar="N", help="Episodes that share a start, for comparing.")]
 Set = Annotated[
     list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a setting. Repeatable.")
 ]

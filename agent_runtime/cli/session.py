@@ -34,7 +34,12 @@ def opened(context: typer.Context, workers: int | None = None, bank: Path | None
     try:
         with ProgressBars() as bars, redirect_stdout(sys.stderr):
             logging.basicConfig(level=logging.WARNING, format="%(message)s", handlers=[bars], force=True)
-            for package in ("agent_runtime", "agent_runtime_plugins", "agent_runtime_benchmarks"):
+            for package in (
+                "agent_runtime",
+                "agent_runtime_plugins",
+                "agent_runtime_benchmarks",
+                "latent_store",
+            ):
                 logging.getLogger(package).setLevel(logging.INFO)
             location = bank if options.bank is None else options.bank
             with Runtime.open(location, options.config, workers=workers, progress=bars.show) as runtime:

@@ -58,7 +58,7 @@ def show(
         return
     for skill in active:
         print(f"# Version {skill.version} is active on {skill.backbone}.")
-    print(
-        yaml.safe_dump(entry.task.definition(), sort_keys=False, default_flow_style=None, allow_unicode=True),
-        end="",
-    )
+    definition = entry.task.definition()
+    if entry.task.prompt.text is None:
+        definition["prompt"] = {kind: str(entry.folder / path) for kind, path in definition["prompt"].items()}
+    print(yaml.safe_dump(definition, sort_keys=False, default_flow_style=None, allow_unicode=True), end="")

@@ -14,7 +14,7 @@ from agent_runtime.cli.tuning_reports import print_evaluation, print_tuning
 
 if TYPE_CHECKING:
     from agent_runtime.runtime import Runtime
-    from agent_runtime.tuning.tuner import TuneResult
+    from agent_runtime.tuning.tune_result import TuneResult
 
 Seed = Annotated[int, typer.Option(metavar="N", help="Chooses the worlds.")]
 
@@ -42,12 +42,15 @@ def tune(
     context: typer.Context,
     task: options.Task,
     optimizer: Annotated[str | None, typer.Option(metavar="NAME", help="Else the config's.")] = None,
+    source: options.Source = "reward",
+    judge: options.Judge = None,
     prompt: options.Prompt = None,
     video: options.Video = None,
     rounds: Annotated[int | None, typer.Option(metavar="N", help="Else the optimizer's choice.")] = None,
     episodes: Annotated[
         int | None, typer.Option(metavar="N", help="A round. Else the optimizer's choice.")
     ] = None,
+    budget: options.Budget = None,
     seed: Seed = 0,
     changes: options.Set = None,
     save_plot: options.SavePlot = None,
@@ -73,6 +76,9 @@ def tune(
             episodes=episodes,
             seed=seed,
             backbone=backbone,
+            source=source,
+            judge=judge,
+            budget=budget,
         )
         _save_media(runtime, result, save_plot, save_video, seed)
     _report(result, save_plot, save_video, as_json)
@@ -119,6 +125,7 @@ def collect(
     version: options.Version = None,
     split: options.Split = "id",
     seed: Annotated[int | None, typer.Option(metavar="N", help="Else new worlds each time.")] = None,
+    per_start: options.PerStart = 1,
     save_clip: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Write the best episode (.mp4).")
     ] = None,
@@ -136,6 +143,7 @@ def collect(
             seed=seed,
             backbone=backbone,
             save_clip=save_clip,
+            per_start=per_start,
         )
     if as_json:
         output.print_json(asdict(result))

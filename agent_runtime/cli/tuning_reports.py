@@ -8,7 +8,8 @@ from agent_runtime.cli.output import print_table, score
 
 if TYPE_CHECKING:
     from agent_runtime.tuning.evaluation import Evaluation
-    from agent_runtime.tuning.tuner import TuneResult
+    from agent_runtime.tuning.statistics import Estimate
+    from agent_runtime.tuning.tune_result import TuneResult
 
 
 def print_evaluation(result: Evaluation) -> None:
@@ -29,22 +30,32 @@ def print_tuning(result: TuneResult) -> None:
     ]
     print_table(["Round", "Episodes", "Score", "Pairs", *(name.replace("_", " ") for name in names)], rows)
 
-    print(f"\n{_metric_name(metric)} of {result.task} on unseen worlds, with 95% intervals")
-    if result.start_version != result.previous_version:
-        print(f"  prompt     {score(result.start.mean, result.start.interval, metric)}")
-    print(f"  before     {score(result.before, result.before_interval, metric)}")
-    if result.candidate is not None and not result.promoted:
-        print(f"  candidate  {score(result.candidate.mean, result.candidate.interval, metric)}")
-    print(f"  after      {score(result.after, result.after_interval, metric)}")
+    if result.start is not None:
+        _print_scores(result, result.start)
     if result.promoted:
-        relative = f", {result.gain / result.before:+.0%}" if result.before > 0 else ""
-        print(f"  gain       {score(result.gain, result.gain_interval, metric, '+')}{relative}")
         print(f"\nVersion {result.version} is now active. {result.reason}")
+    elif result.blind_trial is not None:
+        print(f"\nVersion {result.candidate_version} awaits you in blind trial {result.blind_trial}.")
+        print("Run `agent-runtime serve`, and open the task's Trial tab.")
     elif result.candidate_version is not None:
         print(f"\nVersion {result.candidate_version} is kept, inactive. {result.reason}")
     else:
         print(f"\nNothing was stored. {result.reason}")
     print(f"Used {result.episodes_used:,} episodes, {result.training_episodes:,} of them for training.")
+
+
+def _print_scores(result: TuneResult, start: Estimate) -> None:
+    metric = result.metric
+    print(f"\n{_metric_name(metric)} of {result.task} on unseen worlds, with 95% intervals")
+    if result.start_version != result.previous_version:
+        print(f"  prompt     {score(start.mean, start.interval, metric)}")
+    print(f"  before     {score(result.before, result.before_interval, metric)}")
+    if result.candidate is not None and not result.promoted:
+        print(f"  candidate  {score(result.candidate.mean, result.candidate.interval, metric)}")
+    print(f"  after      {score(result.after, result.after_interval, metric)}")
+    if result.promoted and result.gain is not None and result.before is not None:
+        relative = f", {result.gain / result.before:+.0%}" if result.before > 0 else ""
+        print(f"  gain       {score(result.gain, result.gain_interval, metric, '+')}{relative}")
 
 
 def _metric_name(metric: str) -> str:

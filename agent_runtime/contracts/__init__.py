@@ -11,7 +11,7 @@ from agent_runtime.contracts.preferences import Preferences
 from agent_runtime.contracts.seeds import PRETRAINING_SEEDS
 from agent_runtime.contracts.settings import AnyCase, Settings, validate
 from agent_runtime.contracts.task import Prompt, Split, Task
-from agent_runtime.contracts.world import World
+from agent_runtime.contracts.world import Control, World
 
 __all__ = [
     "PRETRAINING_SEEDS",
@@ -21,6 +21,7 @@ __all__ = [
     "Backbone",
     "Benchmark",
     "Candidate",
+    "Control",
     "Episode",
     "Findings",
     "Memory",

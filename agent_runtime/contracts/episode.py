@@ -27,6 +27,8 @@ class Episode:
     """Reads the observations from the bank. There is one more of them than of actions."""
     features: Callable[[], np.ndarray] = field(repr=False)
     """What the backbone perceived in each observation. Computed once."""
+    id: int | None = None
+    """Its number in the bank, by which labels name it."""
 
     def __len__(self) -> int:
         return len(self.actions)

@@ -17,6 +17,7 @@ class UnknownNameError(AgentRuntimeError):
 
     def __init__(self, kind: str, name: str, known: Iterable[str]) -> None:
         super().__init__(f"Unknown {kind} {name!r}. {suggestion(name, known)}".rstrip())
+        self.kind = kind
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:

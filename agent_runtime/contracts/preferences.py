@@ -38,6 +38,14 @@ class Preferences:
             pairs.append(np.stack([better[rows], worse[columns]]))
         return cls(*np.concatenate(pairs, axis=1))
 
+    @classmethod
+    def between(cls, better: Sequence[int], worse: Sequence[int]) -> Self:
+        """Each of `better` beats each of `worse`. Two large sets are split, as in `from_scores`."""
+        parts = max(1, -(-min(len(better), len(worse)) // MOST_RIVALS))
+        groups = (np.array_split(np.array(indices, int), parts) for indices in (better, worse))
+        pairs = [np.stack(np.meshgrid(*group)).reshape(2, -1) for group in zip(*groups, strict=True)]
+        return cls(*np.concatenate(pairs, axis=1))
+
 
 def _rivals(episodes: Sequence[Episode]) -> list[np.ndarray]:
     by_seed: dict[int, list[int]] = {}

@@ -72,6 +72,8 @@ def _describe(model: type[BaseModel], problem: Any) -> str:
         return f"{key!r} is missing."
     if problem["type"] in ("model_type", "dict_type"):
         message = "expected `key: value` pairs"
+    elif problem["type"] == "string_type" and isinstance(problem["input"], int | float):
+        message = "expected text, so put it in quotes"
     else:
         message = problem["msg"].removeprefix("Value error, ").rstrip(".")
     ending = "" if message.endswith("?") else "."

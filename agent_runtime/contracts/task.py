@@ -1,5 +1,6 @@
 """A task: what to do in a world, how it starts and how it is scored."""
 
+from pathlib import PurePath
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, JsonValue, field_validator, model_validator
@@ -23,13 +24,23 @@ class Prompt(Settings):
     @model_validator(mode="before")
     @classmethod
     def _bare_text(cls, given: Any) -> Any:
-        return {"text": given} if isinstance(given, str) else given
+        if not isinstance(given, str):
+            return given
+        for kind, suffixes in (("video", (".mp4", ".mov", ".webm")), ("latent", (".npy", ".safetensors"))):
+            if given.strip().lower().endswith(suffixes):
+                raise ValueError(f"this looks like a file, so write {{{kind}: FILE}}")
+        return {"text": given}
 
     @model_validator(mode="after")
     def _one_kind(self) -> Self:
         if [self.text, self.video, self.latent].count(None) != 2:
             raise ValueError("give exactly one of a text, a video or a latent file")
         return self
+
+    def described(self) -> dict[str, str]:
+        """For a skill's details. A file's folder means nothing to others who use the bank."""
+        given = self.model_dump(exclude_none=True)
+        return {kind: value if kind == "text" else PurePath(value).name for kind, value in given.items()}
 
 
 class Shift(Settings):

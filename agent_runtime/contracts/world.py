@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -15,6 +16,17 @@ from agent_runtime.contracts.settings import Settings
 if TYPE_CHECKING:
     import gymnasium
     import numpy as np
+
+
+@dataclass(frozen=True)
+class Control:
+    """An action that a person can take from the keyboard."""
+
+    name: str
+    action: Any
+    """As a backbone would sample it."""
+    keys: Sequence[str]
+    """As a browser names them in `KeyboardEvent.code`, such as `KeyW` or `Space`."""
 
 
 class World(Plugin, ABC):
@@ -33,6 +45,8 @@ class World(Plugin, ABC):
     deadline_seconds: float = 120.0
     """How long a reset or a step may take before the environment counts as lost."""
     frames_per_second: int = 10
+    controls: Sequence[Control] = ()
+    """With these and a `picture`, people can play demonstrations on the web page."""
     default_backbone: str | None = None
     demo_task: str | None = None
 

@@ -15,6 +15,8 @@ from agent_runtime.tuning.jobs import Executor, Job, Played
 from latent_store import Skill, arrays
 
 EPISODES_SHOWN = 3
+FEWEST_CLIP_FRAMES = 4
+"""A shorter episode holds its last frame, so that it can still serve as a prompt."""
 PANEL_WIDTH, CLIP_WIDTH, CAPTION_HEIGHT, MARGIN = 360, 240, 48, 8
 Steps = dict[str, np.ndarray]
 
@@ -28,16 +30,20 @@ def save_comparison(
     if not shown:
         raise AgentRuntimeError(f"World {assignment.world.name!r} finished no episode for the video.")
     titles = [f"Version {skill.version}: {skill.optimizer or 'untuned'}" for skill in skills]
+    scored = bool(assignment.task.reward)
     frames = (
         frame
         for position in shown
-        for frame in _side_by_side(assignment.world, titles, [reel[position] for reel in reels], position)
+        for frame in _side_by_side(
+            assignment.world, titles, [reel[position] for reel in reels], position, scored
+        )
     )
     video.write(path, frames, assignment.world.frames_per_second)
 
 
 def save_clip(path: Path, world: World, observations: np.ndarray) -> None:
-    frames = (video.enlarged(_picture(world, observation), CLIP_WIDTH) for observation in observations)
+    held = [*observations, *[observations[-1]] * (FEWEST_CLIP_FRAMES - len(observations))]
+    frames = (video.enlarged(picture_of(world, observation), CLIP_WIDTH) for observation in held)
     video.write(path, frames, world.frames_per_second)
 
 
@@ -51,7 +57,7 @@ def _film(
 
 
 def _side_by_side(
-    world: World, titles: list[str], episodes: list[Steps], position: int
+    world: World, titles: list[str], episodes: list[Steps], position: int, scored: bool
 ) -> Iterator[np.ndarray]:
     title_font, font = ImageFont.load_default(17), ImageFont.load_default(14)
     longest = max(len(episode["rewards"]) for episode in episodes)
@@ -59,9 +65,10 @@ def _side_by_side(
         panels = []
         for title, episode in zip(titles, episodes, strict=True):
             step = min(tick, len(episode["rewards"]))
-            picture = video.enlarged(_picture(world, episode["observations"][step]), PANEL_WIDTH)
+            picture = video.enlarged(picture_of(world, episode["observations"][step]), PANEL_WIDTH)
             panel = Image.fromarray(np.pad(picture, ((CAPTION_HEIGHT, MARGIN), (MARGIN, MARGIN), (0, 0))))
-            status = f"episode {position + 1}   step {step}   reward {episode['rewards'][:step].sum():g}"
+            status = f"episode {position + 1}   step {step}"
+            status += f"   reward {episode['rewards'][:step].sum():g}" if scored else ""
             draw = ImageDraw.Draw(panel)
             draw.text((MARGIN, 5), title, "white", title_font)
             draw.text((MARGIN, 27), status, "silver", font)
@@ -69,7 +76,7 @@ def _side_by_side(
         yield np.hstack(panels)
 
 
-def _picture(world: World, observation: np.ndarray) -> np.ndarray:
+def picture_of(world: World, observation: np.ndarray) -> np.ndarray:
     picture = world.picture(observation)
     if picture is None:
         raise AgentRuntimeError(f"World {world.name!r} gives no pictures, so there is no video to write.")

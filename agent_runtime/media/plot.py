@@ -24,9 +24,11 @@ def save_curve(path: Path, skill: Skill, versions: Sequence[Skill], evaluation: 
             rounds.append((spent, report))
             spent += report["episodes"]
         reports.append((spent, tuned.details["candidate"]))
-        note = f"version {tuned.version}" + ("" if tuned.details["trial"]["won"] else " (lost its trial)")
-        place = (spent, tuned.details["candidate"]["mean"])
-        axes.annotate(note, place, (-8, 8), textcoords="offset points", ha="right", fontsize=9)
+        if tuned.details["candidate"]:
+            lost = tuned.details["trial"] and not tuned.details["trial"]["won"]
+            note = f"version {tuned.version}" + (" (lost its trial)" if lost else "")
+            place = (spent, tuned.details["candidate"]["mean"])
+            axes.annotate(note, place, (-8, 8), textcoords="offset points", ha="right", fontsize=9)
     _draw(axes, rounds, "Training seeds, at the start of each round", fmt="o-", color="#7f9fc4", markersize=4)
     _draw(axes, reports, "Report seeds, before and after", fmt="s", color="#c8501e")
     if evaluation is not None:
@@ -39,10 +41,11 @@ def save_curve(path: Path, skill: Skill, versions: Sequence[Skill], evaluation: 
     axes.set_ylabel(f"{'Success rate' if metric == 'success' else 'Mean reward'} (95% interval)")
     axes.spines[["top", "right"]].set_visible(False)
     axes.grid(axis="y", alpha=0.25)
-    if runs or evaluation:
+    if axes.containers:
         axes.legend(frameon=False, fontsize=9)
     else:
-        axes.text(0.5, 0.5, "This version was not tuned in this bank.", ha="center", transform=axes.transAxes)
+        note = "The task has no reward to plot." if runs else "This version was not tuned in this bank."
+        axes.text(0.5, 0.5, note, ha="center", transform=axes.transAxes)
     with user_files.replacing(path, PLOT_SUFFIXES) as unfinished:
         figure.savefig(unfinished)
 
@@ -55,7 +58,8 @@ def _ancestry(skill: Skill, versions: Sequence[Skill]) -> list[Skill]:
     return chain
 
 
-def _draw(axes: Axes, points: list[tuple[int, dict[str, Any]]], label: str, **style: Any) -> None:
+def _draw(axes: Axes, points: list[tuple[int, Any]], label: str, **style: Any) -> None:
+    points = [(spent, point) for spent, point in points if point and point["mean"] is not None]
     if points:
         means = [point["mean"] for _, point in points]
         lows, highs = zip(*(point["interval"] or (point["mean"],) * 2 for _, point in points), strict=True)

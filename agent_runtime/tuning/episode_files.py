@@ -25,6 +25,11 @@ def pack(
     return arrays.pack({"observations": np.stack(observations), **steps, **counts})
 
 
+def perceived(backbone: Backbone, frames: np.ndarray) -> np.ndarray:
+    parts = np.split(frames, range(FRAMES_PERCEIVED_AT_ONCE, len(frames), FRAMES_PERCEIVED_AT_ONCE))
+    return np.concatenate([backbone.perceive(part).numpy() for part in parts])
+
+
 def load(
     files: Files, backbone: Backbone, record: EpisodeRecord, features: np.ndarray | None = None
 ) -> Episode:
@@ -37,12 +42,8 @@ def load(
         return read()["observations"]
 
     @cache
-    def perceived() -> np.ndarray:
-        if features is not None:
-            return features
-        frames = observations()
-        parts = np.split(frames, range(FRAMES_PERCEIVED_AT_ONCE, len(frames), FRAMES_PERCEIVED_AT_ONCE))
-        return np.concatenate([backbone.perceive(part).numpy() for part in parts])
+    def seen() -> np.ndarray:
+        return perceived(backbone, observations()) if features is None else features
 
     steps = read()
     events = {name.removeprefix(_EVENT): steps[name] for name in steps if name.startswith(_EVENT)}
@@ -54,5 +55,6 @@ def load(
         events,
         record.terminated,
         observations,
-        perceived,
+        seen,
+        record.id,
     )

@@ -35,7 +35,7 @@ def evaluate(workshop: Workshop, skill: Skill, split: Split, count: int, seed: i
 
 
 def collect(
-    workshop: Workshop, skill: Skill, split: Split, count: int, seed: int | None
+    workshop: Workshop, skill: Skill, split: Split, count: int, seed: int | None, per_start: int
 ) -> tuple[Evaluation, Episode]:
     """Play on training seeds, store the episodes whole, and return the best too.
 
@@ -47,32 +47,32 @@ def collect(
         "split": split,
         "episodes": count,
         "seed": seed,
+        "per_start": per_start,
     }
     with open_run(workshop, request) as run:
-        chosen = starts.for_training([0, run.id] if seed is None else [1, seed], count)
+        chosen = starts.for_training([0, run.id] if seed is None else [1, seed], count, per_start)
         records = run.records("Collecting", Player.of(skill), chosen, split, True)
         best = max(records, key=lambda record: record.score)
-        return _finish(run, skill, split, records), episode_files.load(
-            workshop.bank.files, workshop.assignment.backbone, best
-        )
+        episode = episode_files.load(workshop.bank.files, workshop.assignment.backbone, best)
+        return _finish(run, skill, split, records), episode
 
 
 def _finish(run: Run, skill: Skill, split: Split, records: list[EpisodeRecord]) -> Evaluation:
     metric = run.workshop.assignment.task.metric
     returns = [record.score for record in records]
     summary = estimate(returns, metric == "success")
-    with run.finishing():
-        return Evaluation(
-            task=skill.task,
-            task_revision=run.workshop.revision.revision,
-            backbone=run.workshop.assignment.backbone_name,
-            version=skill.version,
-            split=split,
-            metric=metric,
-            mean=summary.mean,
-            interval=summary.interval,
-            episodes=len(records),
-            lost=run.lost,
-            returns=returns,
-            seeds=[record.seed for record in records],
-        )
+    result = Evaluation(
+        task=skill.task,
+        task_revision=run.workshop.revision.revision,
+        backbone=run.workshop.assignment.backbone_name,
+        version=skill.version,
+        split=split,
+        metric=metric,
+        mean=summary.mean,
+        interval=summary.interval,
+        episodes=len(records),
+        lost=run.lost,
+        returns=returns,
+        seeds=[record.seed for record in records],
+    )
+    return run.finish(lambda _: result)

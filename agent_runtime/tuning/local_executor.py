@@ -2,9 +2,6 @@
 
 import math
 import os
-import signal
-import subprocess
-import sys
 import threading
 import time
 from collections import Counter, deque
@@ -15,6 +12,7 @@ from multiprocessing.connection import Pipe, wait
 import cloudpickle
 
 from agent_runtime.contracts import AgentRuntimeError
+from agent_runtime.tuning import processes
 from agent_runtime.tuning.jobs import HEARTBEAT_SECONDS, Blueprint, Job, Lost, Order, Played, Start
 
 MOST_SIDE_BY_SIDE = 32
@@ -31,20 +29,17 @@ def usable_cores() -> int:
 
 
 class _Process:
-    """A worker, in a session of its own so that Ctrl-C reaches only the host."""
+    """A worker, and the starts that it has yet to answer."""
 
     def __init__(self) -> None:
         self.connection, its_end = Pipe()
         with its_end:
-            self._process = subprocess.Popen(
-                [sys.executable, "-P", "-m", "agent_runtime.tuning.worker", str(its_end.fileno())],
-                stdin=subprocess.PIPE,
+            self._process = processes.start(
+                "agent_runtime.tuning.worker",
+                [str(its_end.fileno())],
+                _ONE_THREAD,
                 stdout=2,  # What a plugin prints must not get into the host's JSON.
                 pass_fds=[its_end.fileno()],
-                env=os.environ
-                | _ONE_THREAD
-                | {"PYTHONPATH": os.pathsep.join(path or "." for path in sys.path)},
-                start_new_session=True,
             )
         self.owed: set[Start] = set()
         self.deadline = math.inf
@@ -78,12 +73,7 @@ class _Process:
 
     def stop(self, grace_seconds: float = 0) -> int:
         self.connection.close()
-        with suppress(subprocess.TimeoutExpired):
-            self._process.wait(grace_seconds)
-        with suppress(ProcessLookupError, PermissionError):
-            os.killpg(self._process.pid, signal.SIGKILL)
-        self._process.communicate()
-        return self._process.returncode
+        return processes.stop(self._process, grace_seconds)
 
 
 class LocalExecutor:

@@ -36,7 +36,7 @@ def _close(env: Any) -> None:
         env.close()
 
 
-class _Life:
+class Life:
     """One episode in progress. An exception from the world ends it as lost."""
 
     def __init__(self, job: Job, start: Start, pool: EnvironmentPool) -> None:
@@ -51,21 +51,23 @@ class _Life:
         self.lost: Lost | None = None
         try:
             self._env = pool.take()
-            self.observation = np.array(self._env.reset(seed=start.seed)[0])
+            observation, self.info = self._env.reset(seed=start.seed)
+            self.observation = np.array(observation)
         except Exception as error:
             self._lose(error)
 
-    def note(self, features: np.ndarray) -> None:
+    def note(self, features: np.ndarray | None = None) -> None:
         if self._job.keep_steps:
             self._observations.append(self.observation)
-            self._features.append(features)
+            if features is not None:
+                self._features.append(features)
 
     def step(self, action: np.ndarray) -> None:
         task = self._job.task
         try:
             stepped = self._env.step(self._job.world.to_world_action(action, task.mask))
-            observation, own_reward, terminated, truncated, info = stepped
-            events = {**info.get("events", {}), "reward": float(own_reward)}
+            observation, own_reward, terminated, truncated, self.info = stepped
+            events = {**self.info.get("events", {}), "reward": float(own_reward)}
             reward = sum(weight * events.get(name, 0) for name, weight in task.reward.items())
             if not math.isfinite(reward):
                 raise ValueError(f"the events {events} give a reward that is not finite")
@@ -84,7 +86,7 @@ class _Life:
         packed = features = None
         if self._job.keep_steps:
             packed = episode_files.pack(self._observations, self._actions, self._rewards, self._events)
-            features = np.stack(self._features)
+            features = np.stack(self._features) if self._features else None
         score = self._job.task.score(math.fsum(self._rewards))
         return Played(self._start, len(self._actions), score, self._terminated, packed, features)
 
@@ -98,7 +100,7 @@ def play(
 ) -> Iterator[Played | Lost]:
     lives = []
     for start in starts:
-        lives.append(_Life(job, start, pool))
+        lives.append(Life(job, start, pool))
         heartbeat()
     with blaming(f"The backbone {job.backbone.name!r}"):
         actor = Actor(job.backbone, job.latent, [start.stream for start in starts])
@@ -119,9 +121,7 @@ def play(
                 heartbeat()
 
 
-def _only(
-    lives: list[_Life], actor: Actor, goes_on: Callable[[_Life], bool]
-) -> tuple[list[_Life], list[int]]:
+def _only(lives: list[Life], actor: Actor, goes_on: Callable[[Life], bool]) -> tuple[list[Life], list[int]]:
     rows = [row for row, life in enumerate(lives) if goes_on(life)]
     if len(rows) < len(lives):
         actor.keep(rows)

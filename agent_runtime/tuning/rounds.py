@@ -1,10 +1,10 @@
 """The rounds of a tuning run: play, prefer, improve, and checkpoint."""
 
-import itertools
 import logging
 import math
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from contextlib import suppress
+from dataclasses import asdict, dataclass, replace
 
 import numpy as np
 
@@ -13,19 +13,18 @@ from agent_runtime.contracts import (
     Candidate,
     Episode,
     Optimizer,
-    Preferences,
     Round,
     Schedule,
 )
 from agent_runtime.contracts.backbone import digest_of
 from agent_runtime.contracts.errors import blaming
 from agent_runtime.tuning import starts
+from agent_runtime.tuning.feedback import BudgetSpentError, Feedback
 from agent_runtime.tuning.latents import checked
 from agent_runtime.tuning.run import Player, Run
 from agent_runtime.tuning.statistics import Interval, estimate
 from latent_store import BankError
 
-MOST_BATCHES = 3
 _STATE = "state/"
 
 log = logging.getLogger(__name__)
@@ -35,25 +34,39 @@ log = logging.getLogger(__name__)
 class RoundReport:
     number: int
     episodes: int
-    mean: float
-    """Of the episodes played before this round's update, on training seeds."""
+    mean: float | None
+    """Of the episodes played before this round's update, on training seeds. None if none was scored."""
     interval: Interval | None
     pairs: int
     updated: bool
     metrics: dict[str, float]
 
 
+@dataclass(frozen=True)
+class Course:
+    """What every round of a run has in common."""
+
+    optimizer: Optimizer
+    schedule: Schedule
+    feedback: Feedback
+    most_episodes: float = math.inf
+
+
 def run_rounds(
-    run: Run, optimizer: Optimizer, schedule: Schedule, start: Player, entropy: list[int]
+    run: Run, course: Course, start: Player, entropy: list[int]
 ) -> tuple[np.ndarray, list[RoundReport]]:
     """The last latent and a report of each round."""
     reports = [RoundReport(**report) for report in run.checkpoint.get("rounds", [])]
     saved = run.checkpoint_arrays()
     latent = saved.pop("latent", start.latent)
     state = {name.removeprefix(_STATE): array for name, array in saved.items()}
-    for number in range(len(reports) + 1, schedule.rounds + 1):
+    for number in range(len(reports) + 1, course.schedule.rounds + 1):
         player = start if np.array_equal(latent, start.latent) else Player(latent)
-        latent, report = _one_round(run, optimizer, schedule, number, player, state, [*entropy, number])
+        left = replace(course, most_episodes=course.most_episodes - sum(one.episodes for one in reports))
+        try:
+            latent, report = _one_round(run, left, number, player, state, [*entropy, number])
+        except BudgetSpentError:
+            break
         reports.append(report)
         kept = {"latent": latent} | {_STATE + name: np.asarray(array) for name, array in state.items()}
         run.save({"rounds": [asdict(report) for report in reports]}, kept)
@@ -61,41 +74,33 @@ def run_rounds(
 
 
 def _one_round(
-    run: Run,
-    optimizer: Optimizer,
-    schedule: Schedule,
-    number: int,
-    player: Player,
-    state: dict[str, np.ndarray],
-    entropy: list[int],
+    run: Run, course: Course, number: int, player: Player, state: dict[str, np.ndarray], entropy: list[int]
 ) -> tuple[np.ndarray, RoundReport]:
     task, backbone = run.workshop.assignment.task, run.workshop.assignment.backbone
+    optimizer, schedule = course.optimizer, course.schedule
     culprit, stage = f"The optimizer {optimizer.name!r}", f"Round {number} of {schedule.rounds}"
-    batch_numbers, counts = itertools.count(), []
+    batches: list[list[Episode]] = []
 
     def play(who: Player, count: int) -> list[Episode]:
-        batch = next(batch_numbers)
-        chosen = starts.for_training([*entropy, batch], count, schedule.episodes_per_start)
-        played = run.episodes(f"{stage}, batch {batch + 1}" if batch else stage, who, chosen)
-        counts.append(len(played))
-        return played
+        if sum(map(len, batches)) + count > course.most_episodes:
+            raise BudgetSpentError
+        chosen = starts.for_training([*entropy, len(batches)], count, schedule.episodes_per_start)
+        batches.append(run.episodes(f"{stage}, batch {len(batches) + 1}" if batches else stage, who, chosen))
+        return batches[-1]
 
     def rollouts(latent: np.ndarray, count: int) -> list[Episode]:
         return play(Player(checked(latent, backbone, f"{culprit} asked to play a latent that")), count)
 
-    episodes: list[Episode] = []
-    for _ in range(MOST_BATCHES):
-        episodes += play(player, schedule.episodes)
-        preferences = Preferences.from_scores(episodes, schedule.pairing)
-        if len(preferences) >= schedule.fewest_pairs:
-            break
+    episodes, preferences = course.feedback.gather(schedule, lambda: play(player, schedule.episodes))
+    scored = [episode for batch in batches for episode in batch] if task.reward else []
     if not preferences:
         log.warning("%s: the rewards all tie, so no episode is preferred.", stage)
     random = np.random.default_rng([*entropy, 2**32])
     this_round = Round(
         number, schedule, task, backbone, player.latent.copy(), episodes, preferences, rollouts, state, random
     )
-    with blaming(culprit, spared=(BankError,)):
+    candidate = None
+    with blaming(culprit, spared=(BankError,)), suppress(BudgetSpentError):
         candidate = optimizer.improve(this_round)
     if digest_of(backbone.module) != backbone.fingerprint:
         raise AgentRuntimeError(f"{culprit} changed the frozen backbone. Its result was discarded.")
@@ -108,9 +113,10 @@ def _one_round(
     metrics = {name: float(value) for name, value in (candidate.metrics if candidate else {}).items()}
     finite = {name: value for name, value in metrics.items() if math.isfinite(value)}
     updated = not np.array_equal(latent, player.latent)
-    mean = float(np.mean([episode.score for episode in episodes]))
+    mean = float(np.mean([episode.score for episode in scored])) if scored else None
+    interval = _interval(scored) if scored else None
     return latent, RoundReport(
-        number, sum(counts), mean, _interval(episodes), len(preferences), updated, finite
+        number, sum(map(len, batches)), mean, interval, len(preferences), updated, finite
     )
 
 

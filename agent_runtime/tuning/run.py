@@ -4,11 +4,11 @@ import hashlib
 import itertools
 import json
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -18,8 +18,12 @@ from agent_runtime.tuning import episode_files
 from agent_runtime.tuning.assignment import Assignment
 from agent_runtime.tuning.jobs import Executor, Job, Lost, Played, Start
 from latent_store import Bank, EpisodeRecord, Skill, TaskRevision, Transaction, arrays
+from latent_store.runs import Source
 
 MOST_LOST_SHARE = 0.05
+Result = TypeVar("Result")
+OnFinish = Callable[[Transaction, Any], None]
+"""Told a run's result inside its last write. If it raises, that write is undone."""
 
 log = logging.getLogger(__name__)
 
@@ -33,6 +37,7 @@ class Workshop:
     assignment: Assignment
     revision: TaskRevision
     progress: Progress
+    on_finish: OnFinish | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,12 +76,16 @@ class Run:
         if old_file is not None and old_file != file:
             self._bank.files.remove(old_file)
 
-    @contextmanager
-    def finishing(self) -> Iterator[Transaction]:
-        """The run's last write. What it does happens once, however often the run was resumed."""
+    def finish(self, conclude: Callable[[Transaction], Result]) -> Result:
+        """The run's last write. What `conclude` does happens once, however often the run was resumed."""
         with self._bank.write() as bank:
-            yield bank
+            result = conclude(bank)
             bank.runs.finish(self.id)
+            if self.workshop.on_finish is not None:
+                self.workshop.on_finish(bank, result)
+        if self._stored.checkpoint_file is not None:
+            self._bank.files.remove(self._stored.checkpoint_file)
+        return result
 
     def scores(
         self, name: str, player: Player, starts: Sequence[Start], split: Split = "id"
@@ -98,6 +107,7 @@ class Run:
         split: Split,
         keep_steps: bool,
         features: dict[int, np.ndarray] | None = None,
+        source: Source = "policy",
     ) -> list[EpisodeRecord]:
         """Play what the batch still lacks. `features` is filled in for the episodes played now."""
         world, backbone = self._assignment.world, self._assignment.backbone
@@ -111,6 +121,7 @@ class Run:
                 player.version,
                 player.latent,
                 backbone.sampling(),
+                source,
             )
             records = {record.position: record for record in bank.runs.episodes(batch)}
         job = Job(world, backbone, self._assignment.task.variant(split), player.latent, keep_steps)
@@ -147,10 +158,10 @@ class Run:
             )
             for one, file in itertools.zip_longest(played, files)
         ]
-        if records:
-            with self._bank.write() as bank:
-                bank.runs.add_episodes(batch, records)
-        return records
+        if not records:
+            return []
+        with self._bank.write() as bank:
+            return bank.runs.add_episodes(batch, records)
 
 
 @contextmanager

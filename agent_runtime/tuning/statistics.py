@@ -54,5 +54,11 @@ def compare(before: Mapping[int, float], after: Mapping[int, float]) -> Comparis
     return Comparison(len(gains), gain, p_value)
 
 
+def sign_test(wins: int, losses: int) -> float:
+    """One-sided: how often a fair coin would give at least this many wins."""
+    count = wins + losses
+    return sum(math.comb(count, heads) for heads in range(wins, count + 1)) / 2**count
+
+
 def _standard_error(values: Sequence[float]) -> float:
     return float(np.std(values, ddof=1)) / math.sqrt(len(values))

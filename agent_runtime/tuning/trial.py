@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from agent_runtime.tuning import starts
+from agent_runtime.tuning.jobs import Start
 from agent_runtime.tuning.run import Player, Run
 from agent_runtime.tuning.statistics import Interval, compare
 
@@ -24,12 +25,16 @@ class Trial:
         return f"{outcome} version {self.rival} in its trial ({figures})"
 
 
-def hold_trial(run: Run, candidate: Player, rival: Player, pairs: int, significance: float) -> Trial:
+def fresh_starts(run: Run, pairs: int) -> list[Start]:
     if "trial_offset" not in run.checkpoint:
         with run.workshop.bank.write() as bank:
             offset = bank.runs.reserve("trial_seeds", pairs)
         run.save({"trial_offset": offset})
-    chosen = starts.for_trial(run.checkpoint["trial_offset"], pairs)
+    return starts.for_trial(run.checkpoint["trial_offset"], pairs)
+
+
+def hold_trial(run: Run, candidate: Player, rival: Player, pairs: int, significance: float) -> Trial:
+    chosen = fresh_starts(run, pairs)
     comparison = compare(
         run.scores("Trial: active skill", rival, chosen), run.scores("Trial: candidate", candidate, chosen)
     )

@@ -1,104 +1,74 @@
 """`tune`: rounds, a trial, a report, and one write that stores the outcome."""
 
 import hashlib
-from collections.abc import Iterator, Mapping
+import math
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from agent_runtime.contracts import Optimizer, Prompt, Schedule
-from agent_runtime.contracts.errors import blaming
-from agent_runtime.tuning import starts
-from agent_runtime.tuning.assignment import Assignment
+from agent_runtime.contracts import Prompt
+from agent_runtime.tuning import blind_trial, starts
 from agent_runtime.tuning.local_executor import usable_cores
-from agent_runtime.tuning.rounds import RoundReport, run_rounds
+from agent_runtime.tuning.rounds import Course, RoundReport, run_rounds
 from agent_runtime.tuning.run import Player, Run, Workshop, open_run
-from agent_runtime.tuning.statistics import Estimate, Interval, compare, estimate
+from agent_runtime.tuning.statistics import Estimate, compare, estimate
 from agent_runtime.tuning.trial import Trial, hold_trial
-from latent_store import Skill, Transaction
+from agent_runtime.tuning.tune_result import TuneResult
+from latent_store import BlindPair, Skill, Transaction
+
+Scores = dict[int, float]
 
 
 @dataclass(frozen=True, eq=False)
 class TuneRequest:
-    optimizer: Optimizer
-    schedule: Schedule
+    course: Course
     seed: int
+    is_blind: bool
+    """Whether a person judges the trial, and not the reward."""
     trial_pairs: int
     significance: float
     report_episodes: int
     threads: int
     prompt: tuple[Prompt, np.ndarray] | None = None
     """A prompt and its latent, to start from in place of the active skill."""
-
-
-@dataclass(frozen=True)
-class TuneResult:
-    """Scores are on report seeds, which neither the rounds nor the trial saw."""
-
-    task: str
-    task_revision: int
-    backbone: str
-    optimizer: str
-    metric: str
-    version: int
-    """The version that is active now."""
-    previous_version: int
-    start_version: int
-    candidate_version: int | None
-    """None if the rounds changed nothing."""
-    promoted: bool
-    reason: str
-    before: float
-    before_interval: Interval | None
-    after: float
-    """The score of the skill that is active now."""
-    after_interval: Interval | None
-    gain: float
-    gain_interval: Interval | None
-    start: Estimate
-    """The score of what was tuned: the given prompt, or else the skill that was active."""
-    candidate: Estimate | None
-    episodes_used: int
-    """By the rounds and the trial."""
-    training_episodes: int
-    lost: int
-    rounds: list[RoundReport]
-    trial: Trial | None
-
-
-def schedule_for(
-    optimizer: Optimizer, assignment: Assignment, overrides: Mapping[str, int | None]
-) -> Schedule:
-    with blaming(f"The optimizer {optimizer.name!r}"):
-        schedule = optimizer.schedule(assignment.task, assignment.world)
-    changes: dict[str, Any] = {key: value for key, value in overrides.items() if value is not None}
-    if "episodes" in changes:
-        changes["fewest_pairs"] = 0
-    if not assignment.world.repeatable:
-        changes["episodes_per_start"] = 1
-    return replace(schedule, **changes)
+    budget: int | None = None
+    """The most episodes that the rounds and the trial may play."""
 
 
 def tune(workshop: Workshop, request: TuneRequest) -> TuneResult:
     with workshop.bank.read() as bank:
-        active = bank.skills.get(workshop.assignment.lineage)
+        versions = bank.skills.versions(workshop.assignment.lineage)
+    [active] = [skill for skill in versions if skill.active]
     start = Player.of(active) if request.prompt is None else Player(request.prompt[1])
     start_digest = int.from_bytes(hashlib.sha256(start.latent.tobytes()).digest()[:4])
+    course = request.course
+    # A second try from the same start plays new worlds, or it would only repeat the first.
+    tries = sum(
+        (skill.optimizer, skill.details.get("seed")) == (course.optimizer.name, request.seed)
+        and np.array_equal(versions[skill.parent].latent, start.latent)
+        for skill in versions
+        if skill.parent is not None
+    )
+    entropy = [2, request.seed, start_digest, *([tries] if tries else [])]
     identity = {
         "command": "tune",
         "rival": active.version,
         "start": start_digest,
-        "optimizer": request.optimizer.name,
-        "settings": request.optimizer.settings.model_dump(mode="json"),
-        "schedule": asdict(request.schedule),
-        "seed": request.seed,
+        "optimizer": course.optimizer.name,
+        "settings": course.optimizer.settings.model_dump(mode="json"),
+        "schedule": asdict(course.schedule),
+        "feedback": [course.feedback.name, course.feedback.digest],
+        "entropy": entropy,
+        "blind": request.is_blind,
         "trial_pairs": request.trial_pairs,
         "report_episodes": request.report_episodes,
+        "budget": request.budget,
     }
     with open_run(workshop, identity) as run, _torch_threads(request.threads):
-        return _Tuning(run, request, active, start).carry_out([2, request.seed, start_digest])
+        return _Tuning(run, request, active, start).carry_out(entropy)
 
 
 @contextmanager
@@ -114,77 +84,105 @@ def _torch_threads(count: int) -> Iterator[None]:
         torch.set_num_threads(usual)
 
 
+class _UnmeasuredError(Exception):
+    """Someone has made a skill active whose score the result needs."""
+
+    def __init__(self, skill: Skill) -> None:
+        self.skill = skill
+
+
 class _Tuning:
     def __init__(self, run: Run, request: TuneRequest, active: Skill, start: Player) -> None:
         self._run, self._request, self._active, self._start = run, request, active, start
         self._assignment = run.workshop.assignment
-        self._report_starts = starts.for_report(request.seed, request.report_episodes)
+        self._latent = start.latent
+        self._rounds: list[RoundReport] = []
+        self._trial: Trial | None = None
+        self._blind_pairs: list[BlindPair] = []
+        self._by_version: dict[int, Scores] = {}
+        self._start_scores: Scores = {}
+        self._candidate_scores: Scores = {}
 
     def carry_out(self, entropy: list[int]) -> TuneResult:
         run, request, rival = self._run, self._request, Player.of(self._active)
-        latent, rounds = run_rounds(run, request.optimizer, request.schedule, self._start, entropy)
-        before = run.scores("Measuring before", rival, self._report_starts)
-        start = (
-            before
-            if np.array_equal(self._start.latent, rival.latent)
-            else run.scores("Measuring the prompt", self._start, self._report_starts)
-        )
-        held = tuned = None
-        if any(report.updated for report in rounds):
-            held = hold_trial(run, Player(latent), rival, request.trial_pairs, request.significance)
-            tuned = run.scores("Measuring after", Player(latent), self._report_starts)
+        for_rounds = math.inf if request.budget is None else request.budget - 2 * request.trial_pairs
+        course = replace(request.course, most_episodes=for_rounds)
+        self._latent, self._rounds = run_rounds(run, course, self._start, entropy)
+        self._start_scores = self._by_version[self._active.version] = self._measure("before", rival)
+        if not np.array_equal(self._start.latent, rival.latent):
+            self._start_scores = self._measure("the prompt", self._start)
+        if any(report.updated for report in self._rounds):
+            candidate = Player(self._latent)
+            if request.is_blind:
+                self._blind_pairs = blind_trial.play(run, candidate, rival, request.trial_pairs)
+            else:
+                self._trial = hold_trial(run, candidate, rival, request.trial_pairs, request.significance)
+            self._candidate_scores = self._measure("after", candidate)
+        while True:
+            try:
+                return run.finish(self._conclude)
+            except _UnmeasuredError as unmeasured:
+                skill = unmeasured.skill
+                self._by_version[skill.version] = self._measure("the active skill", Player.of(skill))
 
-        with run.finishing() as bank:
-            parent = self._store_prompt(bank)
-            now_active = bank.skills.get(self._assignment.lineage)
-            candidate_version, promoted, reason = None, False, _why_unchanged(rounds)
-            if held is not None and tuned is not None:
-                reason = f"It {held.verdict()}."
-                if held.won and now_active.version != held.rival:
-                    reason += f" But version {now_active.version} became active meanwhile, and stays so."
-                scores = {"start": asdict(self._summary(start)), "candidate": asdict(self._summary(tuned))}
-                details = {"rounds": [asdict(report) for report in rounds], "trial": asdict(held), **scores}
-                candidate_version = self._store_candidate(bank, latent, parent, reason, details)
-                promoted = held.won and bank.skills.promote(
-                    self._assignment.lineage, candidate_version, reason, held.rival
-                )
+    def _measure(self, what: str, player: Player) -> Scores:
+        if not self._assignment.task.reward:
+            return {}
+        chosen = starts.for_report(self._request.seed, self._request.report_episodes)
+        return self._run.scores(f"Measuring {what}", player, chosen)
 
-        after = before
-        if promoted and tuned is not None:
-            after = tuned
-        elif now_active.version != rival.version:
-            after = run.scores("Measuring the active skill", Player.of(now_active), self._report_starts)
-        training_episodes = sum(report.episodes for report in rounds)
-        gain = compare(before, after).gain
+    def _conclude(self, bank: Transaction) -> TuneResult:
+        lineage, rival, trial = self._assignment.lineage, self._active.version, self._trial
+        now_active = bank.skills.get(lineage)
+        if now_active.version not in self._by_version:
+            raise _UnmeasuredError(now_active)
+        parent = self._store_prompt(bank)
+        version = awaited = None
+        promoted, reason = False, _why_unchanged(self._rounds)
+        if trial is not None:
+            reason = f"It {trial.verdict()}."
+            if trial.won and now_active.version != rival:
+                reason += f" But version {now_active.version} became active meanwhile, and stays so."
+            version = self._store_candidate(bank, parent, reason)
+            promoted = trial.won and bank.skills.promote(lineage, version, reason, rival)
+        elif self._blind_pairs:
+            reason = f"It was put up for a blind trial against version {rival}."
+            version = self._store_candidate(bank, parent, reason)
+            significance = self._request.significance
+            awaited = bank.blind_trials.open(lineage, version, rival, significance, self._blind_pairs)
+
+        before = self._by_version[rival]
+        after = self._candidate_scores if promoted else self._by_version[now_active.version]
+        gain = compare(before, after).gain if before else None
+        training_episodes = sum(report.episodes for report in self._rounds)
         return TuneResult(
-            task=self._assignment.task.full_name,
-            task_revision=run.workshop.revision.revision,
-            backbone=self._assignment.backbone_name,
-            optimizer=request.optimizer.name,
+            task=lineage.task,
+            task_revision=self._run.workshop.revision.revision,
+            backbone=lineage.backbone,
+            optimizer=self._request.course.optimizer.name,
+            source=self._request.course.feedback.name,
             metric=self._assignment.task.metric,
-            version=candidate_version if promoted and candidate_version else now_active.version,
-            previous_version=self._active.version,
+            version=version if promoted and version else now_active.version,
+            previous_version=rival,
             start_version=parent,
-            candidate_version=candidate_version,
+            candidate_version=version,
             promoted=promoted,
             reason=reason,
-            before=self._summary(before).mean,
-            before_interval=self._summary(before).interval,
-            after=self._summary(after).mean,
-            after_interval=self._summary(after).interval,
-            gain=gain.mean,
-            gain_interval=gain.interval,
-            start=self._summary(start),
-            candidate=None if tuned is None else self._summary(tuned),
-            episodes_used=training_episodes + (2 * held.pairs if held else 0),
+            **_figures("before", self._summary(before)),
+            **_figures("after", self._summary(after)),
+            **_figures("gain", gain),
+            start=self._summary(self._start_scores),
+            candidate=self._summary(self._candidate_scores),
+            episodes_used=training_episodes + 2 * (trial.pairs if trial else len(self._blind_pairs)),
             training_episodes=training_episodes,
-            lost=run.lost,
-            rounds=rounds,
-            trial=held,
+            lost=self._run.lost,
+            rounds=self._rounds,
+            trial=trial,
+            blind_trial=awaited,
         )
 
-    def _summary(self, scores: dict[int, float]) -> Estimate:
-        return estimate(list(scores.values()), self._assignment.task.metric == "success")
+    def _summary(self, scores: Scores) -> Estimate | None:
+        return estimate(list(scores.values()), self._assignment.task.metric == "success") if scores else None
 
     def _store_prompt(self, bank: Transaction) -> int:
         """The version that tuning started from. A new prompt becomes one, inactive."""
@@ -200,35 +198,48 @@ class _Tuning:
             self._run.workshop.revision.id,
             "prompt",
             "Given as a start for tuning.",
-            details={"prompt": prompt.model_dump(exclude_none=True)},
+            details={"prompt": prompt.described()},
         )
 
-    def _store_candidate(
-        self, bank: Transaction, latent: np.ndarray, parent: int, reason: str, details: dict[str, Any]
-    ) -> int:
-        optimizer = self._request.optimizer
-        provenance = {
+    def _store_candidate(self, bank: Transaction, parent: int, reason: str) -> int:
+        course = self._request.course
+        optimizer = course.optimizer
+        figures = {
+            "start": self._summary(self._start_scores),
+            "candidate": self._summary(self._candidate_scores),
+            "trial": self._trial,
+        }
+        details = {
             "run": self._run.id,
             "seed": self._request.seed,
             "settings": optimizer.settings.model_dump(mode="json"),
+            "source": course.feedback.name,
             "metric": self._assignment.task.metric,
+            "rounds": [asdict(report) for report in self._rounds],
+            **{name: figure and asdict(figure) for name, figure in figures.items()},
         }
         return bank.skills.add(
             self._assignment.lineage,
-            latent,
+            self._latent,
             self._run.workshop.revision.id,
             "tuned",
             reason,
             parent=parent,
             optimizer=optimizer.name,
-            details=provenance | details,
+            details=details,
         )
 
 
 def _why_unchanged(rounds: list[RoundReport]) -> str:
+    if not rounds:
+        return "The budget does not cover a round and a trial."
     if any(report.pairs for report in rounds):
         return "The optimizer left the latent as it was."
     return (
         f"The rewards all tie in {sum(report.episodes for report in rounds)} episodes, so there is nothing "
         "to prefer. Try more episodes, another horizon or set-up, or a prompt that sometimes succeeds."
     )
+
+
+def _figures(name: str, figure: Estimate | None) -> dict[str, Any]:
+    return {name: figure and figure.mean, f"{name}_interval": figure and figure.interval}

@@ -1,10 +1,7 @@
 """A rollout process: `python -m agent_runtime.tuning.worker SOCKET`. It ends when its host does."""
 
-import os
 import pickle
-import signal
 import sys
-import threading
 import time
 from multiprocessing.connection import Connection
 from typing import Any
@@ -12,6 +9,7 @@ from typing import Any
 from agent_runtime.contracts import AgentRuntimeError
 from agent_runtime.contracts.errors import describe
 from agent_runtime.tuning.jobs import HEARTBEAT_SECONDS, Job, Order
+from agent_runtime.tuning.processes import tied_to_parent
 
 
 class _Worker:
@@ -68,13 +66,6 @@ class _Worker:
             self._host.send(None)
 
 
-def _die_with_host() -> None:
-    """The host holds this process's stdin open. Killing the group takes any simulator along."""
-    os.read(sys.stdin.fileno(), 1)
-    os.killpg(os.getpid(), signal.SIGKILL)
-
-
 if __name__ == "__main__":
-    threading.Thread(target=_die_with_host, daemon=True).start()
-    _Worker(Connection(int(sys.argv[1]))).serve()
-    os.killpg(os.getpid(), signal.SIGKILL)
+    with tied_to_parent():
+        _Worker(Connection(int(sys.argv[1]))).serve()

@@ -138,3 +138,20 @@ def test_a_damaged_episode_file_is_named():
     content[len(content) // 2] ^= 1
     with pytest.raises(BankError, match="episodes/1 is damaged"):
         arrays.unpack(bytes(content), "episodes/1")
+
+
+def test_a_bank_of_the_first_schema_opens_whole(monkeypatch):
+    upgrade = migrations.command.upgrade
+    with monkeypatch.context() as earlier:
+        earlier.setattr(migrations.command, "upgrade", lambda config, _: upgrade(config, "0001"))
+        earlier.setattr(schema, "REVISION", "0001")
+        fill(versions=2)
+    with closing(sqlite3.connect("skills.db")) as connection:
+        connection.executescript("""
+            INSERT INTO runs VALUES (1, 'key', '{}', '{}', NULL, 1, 'then');
+            INSERT INTO batches VALUES (1, 1, 'Collecting', 1, 1, 'id', 0, x'', '{}', 'then');
+            INSERT INTO episodes VALUES (1, 1, 0, 7, 7, 10, 2.5, 0, 'episodes/1/a');
+        """)
+    with closing(Bank("skills.db")) as bank, bank.read() as view:
+        assert len(view.skills.versions(LINEAGE)) == 2
+        assert (view.episodes.get(1).source, view.episodes.get(1).score) == ("policy", 2.5)

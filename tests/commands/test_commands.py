@@ -99,3 +99,13 @@ def test_a_shown_task_can_be_added_under_a_new_name(cli):
 def test_bad_input_is_named_and_creates_nothing(cli, command, message):
     assert message in cli.error(*command.split())
     assert [path.name for path in Path().iterdir()] == ["runtime.yaml"]
+
+
+def test_a_two_frame_episode_makes_a_prompt_that_survives_task_show(cli, write_yaml):
+    setup = {"inventory": {"wood": 3}, "nearby": {"table": 1}}
+    task = {"name": "quick", "prompt": "make a wood pickaxe", "metric": "success", "setup": setup}
+    cli.text("task", "add", write_yaml("a.yaml", task | {"reward": {"make_wood_pickaxe": 1}}))
+    cli.text("collect", "quick", "--episodes", 4, "--seed", 0, "--save-clip", "best.mp4")
+    cli.text("task", "add", write_yaml("a.yaml", task | {"prompt": {"video": "best.mp4"}}))
+    Path("shown.yaml").write_text(cli.text("task", "show", "quick"))
+    assert cli.json("task", "add", "shown.yaml")["revision"] == 2

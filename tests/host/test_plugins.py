@@ -72,3 +72,9 @@ def test_quick_commands_import_nothing_heavy(command):
     imported = {line.rpartition("|")[2].strip() for line in log.splitlines()}
     assert "typer" in imported
     assert not imported & {"torch", "scipy", "numba", "alembic", "matplotlib", "av", "gymnasium"}
+
+
+def test_a_plugin_without_hooks_is_listed_as_broken_and_a_repeated_one_is_not():
+    with Runtime.open(plugins=[toys, toys, toys.Given]) as runtime:
+        [broken] = [plugin for plugin in runtime.plugins() if plugin.error]
+    assert broken.name == "Given" and "no hooks" in broken.error

@@ -75,3 +75,23 @@ def test_a_task_with_no_reward_is_collected_but_not_scored(open_toy):
     assert runtime.collect("walk", episodes=2).episodes == 2
     with pytest.raises(AgentRuntimeError, match="no reward"):
         runtime.tune("walk")
+
+
+def test_a_numpy_integer_names_a_version(open_toy):
+    runtime = open_toy()
+    runtime.register("walk", prompt="run")
+    assert runtime.skill("walk", np.int64(1)).version == 1
+    assert runtime.promote("walk", np.int64(0)).version == 0
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"reward": {"left": 1, "LEFT": 2}}, "rewarded twice"),
+        ({"prompt": "walk.MP4"}, "{video: FILE}"),
+        ({"name": 123}, "in quotes"),
+    ],
+)
+def test_a_likely_slip_is_named(open_toy, changes, message):
+    with pytest.raises(AgentRuntimeError, match=message):
+        open_toy(task=changes)

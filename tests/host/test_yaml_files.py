@@ -49,6 +49,7 @@ def test_modest_aliases_work():
         ("a: 1\na: 2", "line 2: the key 'a' is given twice"),
         ("a:\n\tb: 1", "spaces, not tabs"),
         ("a:\xa01\nb: 2", "no-break spaces"),
+        ("a:\n\xa0\xa0b: 2", "no-break spaces"),
         ("a: !!python/object/apply:os.getcwd []", "could not determine a constructor"),
         ("é: 1".encode("latin-1"), "UTF-8"),
     ],

@@ -167,3 +167,27 @@ def test_a_resumed_run_equals_an_unbroken_one(open_toy, stage):
     assert resumed.after == unbroken.tune("walk", rounds=3, episodes=32).after
     assert runtime.skill("walk").latent == pytest.approx(unbroken.skill("walk").latent, abs=1e-5)
     assert len(runtime.skills()) == 2
+
+
+def test_a_second_try_from_the_same_start_plays_new_worlds(open_toy):
+    runtime = open_toy()
+    for _ in range(2):
+        runtime.tune("walk", prompt="walk", rounds=1, episodes=16)
+    _, first, second = runtime.skills()
+    assert not np.array_equal(first.latent, second.latent)
+
+
+@pytest.mark.parametrize(("budget", "rounds"), [(64 + 16 * 2 + 15, 2), (64 + 15, 0)])
+def test_a_budget_ends_the_rounds_in_time_for_the_trial(open_toy, budget, rounds):
+    result = open_toy().tune("walk", rounds=5, episodes=16, budget=budget)
+    assert (len(result.rounds), result.episodes_used) == (rounds, rounds and budget - 15)
+    assert rounds or "budget" in result.reason
+
+
+def test_an_optimizers_own_rollouts_stay_within_the_budget(open_toy):
+    def improve(this_round):
+        while True:
+            this_round.rollouts(this_round.latent, 10)
+
+    result = open_toy(plugins=[optimizer_that(improve)]).tune("walk", optimizer="mine", budget=64 + 30)
+    assert result.training_episodes == 4 + 20 + 4

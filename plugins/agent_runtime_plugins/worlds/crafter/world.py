@@ -8,13 +8,29 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from agent_runtime.contracts import World
+from agent_runtime.contracts import Control, World
 from agent_runtime_plugins.worlds.crafter import names, setup
 
 if TYPE_CHECKING:
     import gymnasium
 
 _NOOP = names.ACTIONS.index("noop")
+_TOOLS = [f"make_{tier}_{tool}" for tool in ("pickaxe", "sword") for tier in ("wood", "stone", "iron")]
+# The stock game's keys, except for sleep: a browser needs Tab.
+_KEYS = {
+    "move_up": ("KeyW", "ArrowUp"),
+    "move_left": ("KeyA", "ArrowLeft"),
+    "move_down": ("KeyS", "ArrowDown"),
+    "move_right": ("KeyD", "ArrowRight"),
+    "do": ("Space",),
+    "noop": ("Period",),
+    "sleep": ("KeyZ",),
+    "place_stone": ("KeyR",),
+    "place_table": ("KeyT",),
+    "place_furnace": ("KeyF",),
+    "place_plant": ("KeyP",),
+    **{name: (f"Digit{number}",) for number, name in enumerate(_TOOLS, 1)},
+}
 
 
 class CrafterWorld(World):
@@ -25,6 +41,7 @@ class CrafterWorld(World):
     events = names.EVENTS
     maskable = names.ACTIONS
     repeatable = True
+    controls = tuple(Control(name, names.ACTIONS.index(name), keys) for name, keys in _KEYS.items())
     default_backbone = "crafter-small"
     demo_task = "collect_wood"
 

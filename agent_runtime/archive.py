@@ -1,0 +1,67 @@
+"""`runtime.archive`: the episodes that the bank keeps whole, by number."""
+
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+
+from agent_runtime import arguments, user_files
+from agent_runtime.contracts import UnknownNameError
+from agent_runtime.teaching import demonstration_files
+from agent_runtime.workbench import Workbench
+from latent_store import StoredEpisode, arrays
+
+SUFFIXES = (".mp4", ".npz")
+
+
+class Archive:
+    def __init__(self, workbench: Workbench) -> None:
+        self._workbench, self._bank = workbench, workbench.bank
+
+    def of(
+        self,
+        task: str,
+        *,
+        source: Literal["policy", "demonstration"] = "policy",
+        version: int | None = None,
+        labelled: bool | None = None,
+        offset: int = 0,
+        limit: int | None = None,
+        backbone: str | None = None,
+    ) -> list[StoredEpisode]:
+        """Newest first, on every backbone unless one is named."""
+        if source not in ("policy", "demonstration"):
+            raise UnknownNameError("source of episodes", str(source), ("policy", "demonstration"))
+        entry = self._workbench.tasks.find(task)
+        fingerprint = backbone and self._workbench.assign(entry, backbone).backbone.fingerprint
+        with self._bank.read() as bank:
+            return bank.episodes.of_task(
+                entry.task.full_name,
+                source,
+                fingerprint=fingerprint or None,
+                version=arguments.whole("version", version, 0, arguments.LARGEST),
+                labelled=labelled,
+                offset=offset,
+                limit=arguments.whole("limit", limit, 1, arguments.LARGEST),
+            )
+
+    def get(self, episode: int) -> StoredEpisode:
+        with self._bank.read() as bank:
+            return bank.episodes.get(arguments.whole("episode", episode, 0, arguments.LARGEST) or 0)
+
+    def steps(self, episode: StoredEpisode) -> dict[str, np.ndarray]:
+        """The arrays of its file."""
+        return arrays.unpack(self._bank.files.read(episode.file), episode.file)
+
+    def save(self, episode: StoredEpisode, out: str | Path) -> None:
+        """Write its video as `.mp4`, or its arrays as `.npz`."""
+        path = Path(out)
+        user_files.check_destination(path, SUFFIXES)
+        if path.suffix.lower() == ".npz":
+            with user_files.replacing(path, SUFFIXES) as unfinished:
+                unfinished.write_bytes(demonstration_files.as_npz(self.steps(episode)))
+            return
+        from agent_runtime.media import footage
+
+        world = self._workbench.catalog.world(episode.task.rpartition(".")[0])
+        footage.save_clip(path, world, self.steps(episode)["observations"])

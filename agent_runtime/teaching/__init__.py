@@ -1,0 +1,1 @@
+"""What people give a task: labels, demonstrations, and their judgement in blind trials."""

@@ -1,0 +1,128 @@
+"""`runtime.demonstrations`: episodes that show what is wanted."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from agent_runtime import arguments
+from agent_runtime.contracts import AgentRuntimeError, Backbone
+from agent_runtime.contracts.errors import describe
+from agent_runtime.contracts.task import LONGEST_HORIZON
+from agent_runtime.teaching import demonstration_files
+from agent_runtime.tuning import episode_files
+from agent_runtime.tuning.run import Workshop
+from agent_runtime.workbench import Workbench
+from latent_store import ConflictError, EpisodeRecord, StoredEpisode, arrays
+
+
+@dataclass(frozen=True)
+class Recording:
+    packed: bytes
+    steps: int
+    seed: int | None = None
+    score: float = 0
+    terminated: bool = False
+
+
+class DemonstrationBook:
+    def __init__(self, workbench: Workbench) -> None:
+        self._workbench, self._bank = workbench, workbench.bank
+
+    def add(
+        self, task: str, observations: np.ndarray, actions: np.ndarray, *, backbone: str | None = None
+    ) -> StoredEpisode:
+        """Each action follows the observation at its own index. One that is stored already is returned."""
+        entry = self._workbench.tasks.find(task)
+        assignment = self._workbench.assign(entry, backbone)
+        recording = _checked(np.asarray(observations), np.asarray(actions), assignment.backbone, "It")
+        return store(self._workbench.workshop(entry, assignment), recording)
+
+    def import_files(
+        self, task: str, files: Sequence[str | Path], *, backbone: str | None = None
+    ) -> list[StoredEpisode]:
+        """Every file is checked before any is stored."""
+        entry = self._workbench.tasks.find(task)
+        assignment = self._workbench.assign(entry, backbone)
+        recordings = [
+            _checked(*demonstration_files.read(Path(file)), assignment.backbone, str(file)) for file in files
+        ]
+        workshop = self._workbench.workshop(entry, assignment)
+        return [store(workshop, recording) for recording in recordings]
+
+    def of(self, task: str) -> list[StoredEpisode]:
+        full_name = self._workbench.tasks.find(task).task.full_name
+        with self._bank.read() as bank:
+            return bank.episodes.of_task(full_name, "demonstration")
+
+    def remove(self, episode: int) -> StoredEpisode:
+        with self._bank.read() as bank:
+            stored = bank.episodes.get(arguments.whole("episode", episode, 0, arguments.LARGEST) or 0)
+        if stored.source != "demonstration":
+            raise ConflictError(f"Episode {episode} is no demonstration, and only those can be removed.")
+        with self._bank.write() as bank:
+            bank.episodes.forget(episode)
+        self._bank.files.remove(stored.file)
+        return stored
+
+
+def store(workshop: Workshop, recording: Recording) -> StoredEpisode:
+    lineage = workshop.assignment.lineage
+    folder = f"demonstrations/{hashlib.sha256(lineage.task.encode()).hexdigest()[:16]}"
+    [file] = workshop.bank.files.add(folder, [recording.packed], arrays.SUFFIX)
+    record = EpisodeRecord(0, 0, 0, recording.steps, recording.score, recording.terminated, file)
+    with workshop.bank.write() as bank:
+        for stored in bank.episodes.of_task(lineage.task, "demonstration"):
+            if stored.file == file:
+                return stored
+        run = bank.runs.start("demonstration", {"command": "demonstration"})
+        bank.runs.finish(run.id)
+        no_latent = np.empty(0, np.float32)
+        batch = bank.runs.batch(
+            run.id, "Demonstration", lineage, workshop.revision.id, "id", None, no_latent, {}, "demonstration"
+        )
+        # An unknown world gets a seed that no other has, so that it counts as a start of its own.
+        seed = -run.id if recording.seed is None else recording.seed
+        [added] = bank.runs.add_episodes(batch, [replace(record, seed=seed)])
+        return bank.episodes.get(added.id or 0)
+
+
+def _checked(observations: np.ndarray, actions: np.ndarray, backbone: Backbone, name: str) -> Recording:
+    steps, seen = (len(array) if array.ndim else 0 for array in (actions, observations))
+    if not 0 < steps <= LONGEST_HORIZON or seen - steps not in (0, 1):
+        raise AgentRuntimeError(
+            f"{name} has {seen} observations and {steps} actions. A demonstration has 1 to "
+            f"{LONGEST_HORIZON:,} actions, and as many observations or one more."
+        )
+    if not all(array.dtype.kind in "biuf" and np.isfinite(array).all() for array in (observations, actions)):
+        raise AgentRuntimeError(f"{name} holds values that are not finite numbers.")
+    blank = backbone.blank_action
+    taken = actions.astype(blank.dtype)
+    if actions.shape[1:] != blank.shape or (blank.dtype.kind != "f" and (taken != actions).any()):
+        raise AgentRuntimeError(
+            f"{name} has {actions.dtype} actions of shape {actions.shape[1:]}, but {backbone.name} takes "
+            f"{blank.dtype} actions of shape {blank.shape}."
+        )
+    frames = [*observations, observations[-1]][: steps + 1]
+    _require_scorable(observations[:steps], taken, backbone, name)
+    return Recording(episode_files.pack(frames, list(taken), [0.0] * steps, [{}] * steps), steps)
+
+
+def _require_scorable(observations: np.ndarray, actions: np.ndarray, backbone: Backbone, name: str) -> None:
+    import torch
+
+    try:
+        with torch.no_grad():
+            features = torch.tensor(episode_files.perceived(backbone, observations))[None]
+            previous = torch.tensor(np.concatenate([backbone.blank_action[None], actions[:-1]]))[None]
+            latent = torch.zeros(1, backbone.latent_size)
+            distribution, _ = backbone.act(features, previous, latent, backbone.initial_memory(1))
+            if not distribution.log_prob(torch.tensor(actions)[None]).isfinite().all():
+                raise ValueError("the policy can never take one of its actions")
+    except Exception as error:
+        raise AgentRuntimeError(
+            f"{name} does not fit {backbone.name}. It needs the world's stock observations and actions, and "
+            f"has actions from {actions.min():g} to {actions.max():g}. {describe(error)}"
+        ) from error

@@ -1,0 +1,144 @@
+"""Labels as CSV or JSON Lines."""
+
+import csv
+import io
+import itertools
+import json
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, get_args
+
+from agent_runtime import user_files
+from agent_runtime.contracts import AgentRuntimeError, suggestion
+from latent_store import Label
+from latent_store.labels import MARKS, Verdict
+
+TABLE_SUFFIXES, LINES_SUFFIXES = (".csv", ".tsv", ".txt"), (".jsonl", ".ndjson")
+WRITTEN_SUFFIXES = (".csv", ".jsonl")
+COLUMNS = ("task", "episode", "seed", "label", "other", "created_at")
+MOST_MEGABYTES = 32
+MOST_LABELS = 100_000
+LINES_ABOVE_HEADER = 50
+_SEPARATORS = ",;\t|"
+_WHOLE = re.compile(r"(\d{1,18})(?:[.,]0{1,2})?", re.ASCII)
+_GROUPED = re.compile(r"\d{1,3}(?:[,.'\s]\d{3}){1,5}")
+_EITHER = re.compile(r"\d{1,3}[.,]000")
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A label as given, before the bank has seen it."""
+
+    episode: int
+    label: Verdict
+    other: int | None = None
+    task: str | None = None
+    seed: int | None = None
+    place: str = ""
+    """Where it stands in its file, for messages."""
+
+    def __post_init__(self) -> None:
+        if self.label not in get_args(Verdict):
+            hint = suggestion(str(self.label), get_args(Verdict))
+            raise self.fault(f"Unknown label {str(self.label)[:40]!r}. {hint}")
+        if self.label in MARKS and self.other is not None:
+            raise self.fault(f"{self.label!r} marks one episode. To compare two, use better, worse or tie.")
+        if self.label not in MARKS and self.other in (None, self.episode):
+            raise self.fault(f"{self.label!r} compares two episodes. Name a different one as `other`.")
+
+    def fault(self, message: str) -> AgentRuntimeError:
+        return AgentRuntimeError(f"{self.place}: {message}" if self.place else message)
+
+
+def write(path: Path, labels: Sequence[Label]) -> None:
+    """No cell can be a formula: a task's name starts with a letter or digit, and the rest are ours."""
+    rows = [{column: getattr(label, column) for column in COLUMNS} for label in labels]
+    with user_files.replacing(path, WRITTEN_SUFFIXES) as unfinished:
+        if unfinished.suffix == ".jsonl":
+            unfinished.write_text("".join(json.dumps(row) + "\n" for row in rows))
+            return
+        with unfinished.open("w", encoding="utf-8-sig", newline="") as file:  # Excel needs the mark.
+            table = csv.DictWriter(file, COLUMNS)
+            table.writeheader()
+            table.writerows(rows)
+
+
+def read(path: Path) -> list[Entry]:
+    import charset_normalizer
+
+    content = user_files.read_bytes(path, "label file", MOST_MEGABYTES)
+    if path.suffix.lower() not in TABLE_SUFFIXES + LINES_SUFFIXES:
+        raise AgentRuntimeError(f"{path} must be a .csv or .jsonl file. Save a spreadsheet as CSV.")
+    text = str(charset_normalizer.from_bytes(content).best() or "")
+    lines = io.StringIO(text, newline="").readlines()
+    rows = (_table_rows if path.suffix.lower() in TABLE_SUFFIXES else _json_rows)(lines, path)
+    found = (_entry(row, f"{path}, line {number}") for number, row in rows)
+    entries = list(itertools.islice(filter(None, found), MOST_LABELS + 1))
+    if len(entries) > MOST_LABELS:
+        raise AgentRuntimeError(f"{path} has more than {MOST_LABELS:,} labels. Split it.")
+    return entries
+
+
+def _table_rows(lines: list[str], path: Path) -> Iterator[tuple[int, Mapping[str, Any]]]:
+    try:
+        first, separator, header = _header(lines, path)
+        table = csv.reader(lines[first + 1 :], delimiter=separator, skipinitialspace=True, strict=True)
+        for cells in table:
+            if [_plain(cell) for cell in cells] != header:  # Joined files repeat it.
+                yield first + 1 + table.line_num, dict(zip(header, cells, strict=False))
+    except csv.Error as error:
+        raise AgentRuntimeError(f"Cannot read {path} as CSV: {error}. Check its quotation marks.") from None
+
+
+def _header(lines: list[str], path: Path) -> tuple[int, str, list[str]]:
+    for (number, line), separator in itertools.product(enumerate(lines[:LINES_ABOVE_HEADER]), _SEPARATORS):
+        names = [
+            _plain(cell) for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+        ]
+        if {"episode", "label"} <= set(names):
+            if twice := [column for column in COLUMNS if names.count(column) > 1]:
+                raise AgentRuntimeError(f"{path} has two columns named {twice[0]!r}. Remove one.")
+            return number, separator, names
+    raise AgentRuntimeError(f"{path} has no header row that names the columns `episode` and `label`.")
+
+
+def _json_rows(lines: list[str], path: Path) -> Iterator[tuple[int, Mapping[str, Any]]]:
+    for number, line in enumerate(lines, 1):
+        if line.strip():
+            try:
+                row = {_plain(key): value for key, value in json.loads(line).items()}
+            except (ValueError, AttributeError, RecursionError):
+                raise AgentRuntimeError(f"{path}, line {number}: expected one JSON object a line.") from None
+            if "label" not in row:
+                raise AgentRuntimeError(f"{path}, line {number}: the key `label` is missing.")
+            yield number, row
+
+
+def _entry(row: Mapping[str, Any], place: str) -> Entry | None:
+    """None for a row that has not been labelled."""
+    label: Any = _plain(row.get("label"))
+    if not label:
+        return None
+    episode, other, seed = (_whole(row.get(key), key, place) for key in ("episode", "other", "seed"))
+    if episode is None:
+        raise AgentRuntimeError(f"{place}: the label has no `episode`.")
+    return Entry(episode, label, other, _plain(row.get("task")) or None, seed, place)
+
+
+def _plain(cell: Any) -> str:
+    return "" if cell is None else str(cell).strip().lower()
+
+
+def _whole(cell: Any, column: str, place: str) -> int | None:
+    text = _plain(cell)
+    if text in ("", "null", "none", "nan", "na", "n/a", "-"):
+        return None
+    if match := _WHOLE.fullmatch(text):
+        return int(match[1])
+    if _GROUPED.fullmatch(text) and not _EITHER.fullmatch(text):
+        return int(re.sub(r"\D", "", text))
+    raise AgentRuntimeError(
+        f"{place}: `{column}` is {text[:40]!r}. Write it as a whole number, in digits only."
+    )

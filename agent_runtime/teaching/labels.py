@@ -1,0 +1,103 @@
+"""`runtime.labels`: marks on episodes, and comparisons between them."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from agent_runtime import arguments
+from agent_runtime.contracts import AgentRuntimeError
+from agent_runtime.teaching import label_files
+from agent_runtime.teaching.label_files import Entry
+from agent_runtime.workbench import Workbench
+from latent_store import Label, StoredEpisode, Transaction
+from latent_store.labels import Verdict
+
+_REVERSED = {"better": "worse", "worse": "better"}
+
+
+class LabelBook:
+    def __init__(self, workbench: Workbench) -> None:
+        self._tasks, self._bank = workbench.tasks, workbench.bank
+
+    def add(self, episode: int, label: Verdict, other: int | None = None) -> Label:
+        """Mark an episode good or bad, or say that it is better than, worse than or tied with `other`."""
+        episode = arguments.whole("episode", episode, 0, arguments.LARGEST) or 0
+        entry = Entry(episode, label, arguments.whole("other", other, 0, arguments.LARGEST))
+        with self._bank.read() as bank:
+            bank.episodes.get(episode)
+        with self._bank.write() as bank:
+            [label_id] = _store(bank, [entry], None)
+            return bank.labels.get(label_id)
+
+    def remove(self, label_id: int) -> Label:
+        with self._bank.read() as bank:
+            bank.labels.get(arguments.whole("label", label_id, 0, arguments.LARGEST) or 0)
+        with self._bank.write() as bank:
+            return bank.labels.remove(label_id)
+
+    def of(self, task: str, *, offset: int = 0, limit: int | None = None) -> list[Label]:
+        full_name = self._tasks.find(task).task.full_name
+        with self._bank.read() as bank:
+            return bank.labels.of_task(full_name, offset, limit)
+
+    def import_file(self, task: str, file: str | Path) -> int:
+        """All of a file's labels or none. Returns how many."""
+        full_name = self._tasks.find(task).task.full_name
+        entries = _once_each(label_files.read(Path(file)))
+        if not entries:
+            raise AgentRuntimeError(f"{file} holds no labels.")
+        for entry in entries:
+            if entry.task is not None and self._tasks.full_name(entry.task) != full_name:
+                raise entry.fault(f"This label is for {entry.task[:200]!r}, not {full_name}.")
+        with self._bank.read() as bank:  # So that a faulty file neither creates a bank nor holds up writers.
+            _check(bank, entries, full_name)
+        with self._bank.write() as bank:
+            return len(_store(bank, entries, full_name))
+
+    def export_file(self, task: str, out: str | Path) -> int:
+        """Write a `.csv` or `.jsonl` file, and return how many labels it has."""
+        labels = self.of(task)
+        label_files.write(Path(out), labels)
+        return len(labels)
+
+
+def _once_each(entries: Sequence[Entry]) -> list[Entry]:
+    found: dict[frozenset[int | None], Entry] = {}
+    for entry in entries:
+        first = found.setdefault(frozenset((entry.episode, entry.other)), entry)
+        said = entry.label if entry.episode == first.episode else _REVERSED.get(entry.label, entry.label)
+        if said != first.label:
+            raise entry.fault(f"This contradicts {first.place}. Keep one of the two.")
+    return list(found.values())
+
+
+def _store(bank: Transaction, entries: Sequence[Entry], task: str | None) -> list[int]:
+    _check(bank, entries, task)
+    return bank.labels.put([(entry.episode, entry.label, entry.other) for entry in entries])
+
+
+def _check(bank: Transaction, entries: Sequence[Entry], task: str | None) -> None:
+    named = {number for entry in entries for number in (entry.episode, entry.other) if number is not None}
+    kept = bank.episodes.find(named)
+    for entry in entries:
+        episode = _labellable(kept, entry.episode, entry)
+        if task not in (None, episode.task):
+            raise entry.fault(f"Episode {episode.id} belongs to {episode.task}, not {task}.")
+        if entry.seed not in (None, episode.seed):
+            raise entry.fault(
+                f"Episode {episode.id} has seed {episode.seed}, not {entry.seed}. "
+                "Episodes are numbered within a bank, so labels fit only the bank that they came from."
+            )
+        if entry.other is not None:
+            other = _labellable(kept, entry.other, entry)
+            if (other.task, other.fingerprint) != (episode.task, episode.fingerprint):
+                raise entry.fault(f"Episodes {episode.id} and {other.id} are not of one task and backbone.")
+
+
+def _labellable(kept: Mapping[int, StoredEpisode], number: int, entry: Entry) -> StoredEpisode:
+    if number not in kept or kept[number].source == "trial":
+        raise entry.fault(
+            f"The bank keeps no episode {number}. `agent-runtime episode list` shows those it has."
+        )
+    if kept[number].source == "demonstration":
+        raise entry.fault(f"Episode {number} is a demonstration, which needs no label.")
+    return kept[number]

@@ -1,0 +1,81 @@
+"""`runtime.blind_trials`: a person's side of the promotion trial. Nothing here shows who played what."""
+
+from dataclasses import dataclass, replace
+from typing import get_args
+
+from agent_runtime import arguments
+from agent_runtime.contracts import Episode, UnknownNameError
+from agent_runtime.tuning import blind_trial, episode_files
+from agent_runtime.workbench import Workbench
+from latent_store import BlindTrial, MissingError, StoredEpisode
+from latent_store.blind_trials import Choice, TrialState
+
+
+@dataclass(frozen=True)
+class TrialSheet:
+    id: int
+    task: str
+    backbone: str
+    candidate: int
+    rival: int
+    state: TrialState
+    reason: str | None
+    choices: list[Choice | None]
+    """One for each pair; None where it has not been judged."""
+    created_at: str
+
+
+class TrialBook:
+    def __init__(self, workbench: Workbench) -> None:
+        self._workbench, self._bank = workbench, workbench.bank
+
+    def of(self, task: str) -> list[TrialSheet]:
+        full_name = self._workbench.tasks.find(task).task.full_name
+        with self._bank.read() as bank:
+            return [_sheet(trial) for trial in bank.blind_trials.of_task(full_name)]
+
+    def get(self, trial: int) -> TrialSheet:
+        return _sheet(self._stored(trial))
+
+    def pair(self, trial: int, position: int) -> tuple[Episode, Episode]:
+        """The left episode and the right."""
+        left, right = self.stored_pair(trial, position)
+        backbone = self._workbench.catalog.backbone(left.backbone)
+        first, second = (
+            episode_files.load(self._bank.files, backbone, one.record()) for one in (left, right)
+        )
+        return replace(first, id=None), replace(second, id=None)
+
+    def stored_pair(self, trial: int, position: int) -> tuple[StoredEpisode, StoredEpisode]:
+        pair = blind_trial.pair_of(self._stored(trial), position)
+        with self._bank.read() as bank:
+            kept = bank.episodes.find([pair.left_id, pair.right_id])
+        if len(kept) < 2:
+            raise MissingError(f"Blind trial {trial} is over, and its episodes are no longer kept.")
+        return kept[pair.left_id], kept[pair.right_id]
+
+    def judge(self, trial: int, position: int, choice: Choice | None) -> TrialSheet:
+        """Say which side is better, or take that back with None. A candidate that wins becomes active."""
+        if choice not in (None, *get_args(Choice)):
+            raise UnknownNameError("choice", str(choice), get_args(Choice))
+        self._stored(trial)
+        with self._bank.write() as bank:
+            return _sheet(blind_trial.judge(bank, trial, position, choice))
+
+    def _stored(self, trial: int) -> BlindTrial:
+        with self._bank.read() as bank:
+            return bank.blind_trials.get(arguments.whole("trial", trial, 0, arguments.LARGEST) or 0)
+
+
+def _sheet(trial: BlindTrial) -> TrialSheet:
+    return TrialSheet(
+        id=trial.id,
+        task=trial.lineage.task,
+        backbone=trial.lineage.backbone,
+        candidate=trial.candidate,
+        rival=trial.rival,
+        state=trial.state,
+        reason=trial.reason,
+        choices=[pair.choice for pair in trial.pairs],
+        created_at=trial.created_at,
+    )

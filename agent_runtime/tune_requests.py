@@ -1,0 +1,80 @@
+"""From the arguments of `tune` to a checked request."""
+
+from dataclasses import replace
+from typing import Literal, get_args
+
+from agent_runtime import arguments, prompts
+from agent_runtime.config import MOST_EPISODES
+from agent_runtime.contracts import AgentRuntimeError, Optimizer, Prompt, UnknownNameError
+from agent_runtime.contracts.errors import blaming
+from agent_runtime.tuning import blind_trial
+from agent_runtime.tuning.assignment import Assignment
+from agent_runtime.tuning.feedback import Demonstrations, Feedback, Labels, Rewards, SourceName
+from agent_runtime.tuning.rounds import Course
+from agent_runtime.tuning.tuner import TuneRequest
+from agent_runtime.workbench import Workbench
+
+Judge = Literal["reward", "person"]
+
+
+def course(
+    workbench: Workbench,
+    assignment: Assignment,
+    optimizer: Optimizer,
+    source: SourceName,
+    rounds: int | None,
+    episodes: int | None,
+) -> Course:
+    rounds = arguments.whole("rounds", rounds, 1, arguments.MOST_ROUNDS)
+    episodes = arguments.whole("episodes", episodes, 2, MOST_EPISODES)
+    feedback = _feedback(workbench, assignment, source)
+    with blaming(f"The optimizer {optimizer.name!r}"):
+        schedule = feedback.adapt(optimizer.schedule(assignment.task, assignment.world))
+    if rounds is not None:
+        schedule = replace(schedule, rounds=rounds)
+    if episodes is not None:
+        schedule = replace(schedule, episodes=episodes, fewest_pairs=0)
+    if not assignment.world.repeatable:
+        schedule = replace(schedule, episodes_per_start=1)
+    return Course(optimizer, schedule, feedback)
+
+
+def request(
+    workbench: Workbench,
+    assignment: Assignment,
+    planned: Course,
+    prompt: Prompt | None,
+    seed: int,
+    judge: Judge | None,
+    budget: int | None,
+) -> TuneRequest:
+    if judge not in (None, *get_args(Judge)):
+        raise UnknownNameError("judge", str(judge), get_args(Judge))
+    trial = workbench.config.trial
+    is_blind = judge == "person" or not assignment.task.reward
+    if is_blind and blind_trial.verdict(0, 0, trial.blind_pairs, trial.significance) is False:
+        raise AgentRuntimeError(
+            f"No candidate can win {trial.blind_pairs} pairs at a significance of {trial.significance:g}. "
+            "Raise trial.blind_pairs."
+        )
+    return TuneRequest(
+        course=planned,
+        seed=arguments.seed(seed) or 0,
+        is_blind=is_blind,
+        trial_pairs=trial.blind_pairs if is_blind else trial.pairs,
+        significance=trial.significance,
+        report_episodes=workbench.config.report_episodes,
+        threads=workbench.workers,
+        prompt=None if prompt is None else (prompt, prompts.encode(prompt, assignment.backbone)),
+        budget=arguments.whole("budget", budget, 1, arguments.LARGEST),
+    )
+
+
+def _feedback(workbench: Workbench, assignment: Assignment, source: SourceName) -> Feedback:
+    if source == "reward":
+        return Rewards()
+    if source == "labels":
+        return Labels(workbench.bank, assignment)
+    if source == "demos":
+        return Demonstrations(workbench.bank, assignment)
+    raise UnknownNameError("source of preferences", str(source), get_args(SourceName))

@@ -1,0 +1,71 @@
+"""The promotion trial for a preference that only a person can score."""
+
+import secrets
+from collections import Counter
+
+from agent_runtime.tuning.run import Player, Run
+from agent_runtime.tuning.statistics import sign_test
+from agent_runtime.tuning.trial import fresh_starts
+from latent_store import BlindPair, BlindTrial, ConflictError, MissingError, Transaction
+from latent_store.blind_trials import Choice
+
+
+def play(run: Run, candidate: Player, rival: Player, pairs: int) -> list[BlindPair]:
+    """Both play the same fresh worlds, and a coin gives each its side."""
+    chosen = fresh_starts(run, pairs)
+    old, new = (
+        {one.position: one.id or 0 for one in run.records(name, who, chosen, "id", True, source="trial")}
+        for name, who in (("Trial: active skill", rival), ("Trial: candidate", candidate))
+    )
+    return [
+        secrets.choice([BlindPair(new[n], old[n], "left"), BlindPair(old[n], new[n], "right")])
+        for n in sorted(old.keys() & new.keys())
+    ]
+
+
+def pair_of(trial: BlindTrial, position: int) -> BlindPair:
+    if not 0 <= position < len(trial.pairs):
+        raise MissingError(f"Blind trial {trial.id} has pairs 0 to {len(trial.pairs) - 1}, not {position}.")
+    return trial.pairs[position]
+
+
+def judge(bank: Transaction, trial_id: int, position: int, choice: Choice | None) -> BlindTrial:
+    """Record a choice, or take one back with None. The trial closes once its outcome is certain."""
+    trial = bank.blind_trials.get(trial_id)
+    pair_of(trial, position)
+    if trial.state != "open":
+        raise ConflictError(f"Blind trial {trial_id} is over. {trial.reason}")
+    bank.blind_trials.choose(trial_id, position, choice)
+    _close_if_settled(bank, bank.blind_trials.get(trial_id))
+    return bank.blind_trials.get(trial_id)
+
+
+def verdict(wins: int, losses: int, unjudged: int, significance: float) -> bool | None:
+    """A sign test on all the pairs, or None while those left could still turn it.
+
+    Stopping only when nothing can change the outcome leaves the error rate that of the whole test.
+    """
+    if sign_test(wins, losses + unjudged) < significance:
+        return True
+    return None if sign_test(wins + unjudged, losses) < significance else False
+
+
+def _close_if_settled(bank: Transaction, trial: BlindTrial) -> None:
+    choices = Counter(pair.choice for pair in trial.pairs)
+    wins = sum(pair.choice == pair.candidate_side for pair in trial.pairs)
+    losses = choices["left"] + choices["right"] - wins
+    won = verdict(wins, losses, choices[None], trial.significance)
+    if won is None:
+        return
+    reason = (
+        f"Version {trial.candidate} {'beat' if won else 'did not beat'} version {trial.rival} in a blind "
+        f"trial ({wins} to {losses}, with {choices['tie']} tied)."
+    )
+    if not won:
+        bank.blind_trials.close(trial.id, "lost", reason)
+    elif bank.skills.promote(trial.lineage, trial.candidate, reason, trial.rival):
+        bank.blind_trials.close(trial.id, "won", reason)
+    else:
+        active = bank.skills.get(trial.lineage).version
+        reason += f" But version {active} became active meanwhile, and stays so."
+        bank.blind_trials.close(trial.id, "superseded", reason)

@@ -1,0 +1,123 @@
+"""Where a round's preferences come from: the task's reward, people's labels, or demonstrations."""
+
+import hashlib
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import Literal, Protocol
+
+import numpy as np
+
+from agent_runtime.contracts import AgentRuntimeError, Episode, Preferences, Schedule
+from agent_runtime.tuning import episode_files
+from agent_runtime.tuning.assignment import Assignment
+from latent_store import Bank, Label
+
+SourceName = Literal["reward", "labels", "demos"]
+Lesson = tuple[list[Episode], Preferences]
+Play = Callable[[], list[Episode]]
+"""Plays one batch with the round's latent."""
+
+MOST_BATCHES = 3
+EPISODES_AGAINST_DEMOS = 64
+
+
+class BudgetSpentError(Exception):
+    """A batch would take the run past its budget."""
+
+
+class Feedback(Protocol):
+    name: SourceName
+    digest: str
+    """Changes when the feedback does, so that a run resumes only on what it began with."""
+
+    def adapt(self, schedule: Schedule) -> Schedule:
+        """The optimizer's schedule, as it suits this feedback."""
+
+    def gather(self, schedule: Schedule, play: Play) -> Lesson: ...
+
+
+class Rewards:
+    name: SourceName = "reward"
+    digest = ""
+
+    def adapt(self, schedule: Schedule) -> Schedule:
+        return schedule
+
+    def gather(self, schedule: Schedule, play: Play) -> Lesson:
+        episodes = list(play())
+        with suppress(BudgetSpentError):
+            for _ in range(MOST_BATCHES - 1):
+                if len(Preferences.from_scores(episodes, schedule.pairing)) >= schedule.fewest_pairs:
+                    break
+                episodes += play()
+        return episodes, Preferences.from_scores(episodes, schedule.pairing)
+
+
+class Labels:
+    """Comparisons as given, and every good episode over every bad one. Nothing is played."""
+
+    name: SourceName = "labels"
+
+    def __init__(self, bank: Bank, assignment: Assignment) -> None:
+        lineage = assignment.lineage
+        with bank.read() as view:
+            stored = view.episodes.of_task(
+                lineage.task, "policy", fingerprint=lineage.fingerprint, labelled=True
+            )
+            labels = view.labels.of_task(lineage.task)
+        kept = {episode.id: episode for episode in stored}
+        pairs = _labelled_pairs([label for label in labels if label.episode in kept])
+        if not pairs.size:
+            raise AgentRuntimeError(
+                f"{lineage.task} has no labels that prefer one episode to another on {lineage.backbone}. "
+                "It takes a comparison, or both a good and a bad mark. "
+                "Label episodes on the page of `agent-runtime serve`, or run `agent-runtime label import`."
+            )
+        ids = np.unique(pairs)
+        self._episodes = [episode_files.load(bank.files, assignment.backbone, kept[n].record()) for n in ids]
+        self._preferences = Preferences(*ids.searchsorted(pairs))
+        self.digest = hashlib.sha256(pairs.tobytes()).hexdigest()
+
+    def adapt(self, schedule: Schedule) -> Schedule:
+        return replace(schedule, rounds=1)  # A second would have no new labels.
+
+    def gather(self, schedule: Schedule, play: Play) -> Lesson:
+        return list(self._episodes), self._preferences
+
+
+def _labelled_pairs(labels: Sequence[Label]) -> np.ndarray:
+    """Episode ids: a row of winners and a row of losers."""
+    good, bad = ([one.episode for one in labels if one.label == mark] for mark in ("good", "bad"))
+    marked = Preferences.between(good, bad)
+    compared: list[tuple[int | None, int | None]]
+    compared = [(one.episode, one.other) for one in labels if one.label == "better"]
+    compared += [(one.other, one.episode) for one in labels if one.label == "worse"]
+    return np.hstack([np.stack([marked.winners, marked.losers]), np.array(compared, int).reshape(-1, 2).T])
+
+
+class Demonstrations:
+    """Each beats every episode that the policy plays in the round."""
+
+    name: SourceName = "demos"
+
+    def __init__(self, bank: Bank, assignment: Assignment) -> None:
+        with bank.read() as view:
+            stored = view.episodes.of_task(assignment.task.full_name, "demonstration")
+        if not stored:
+            raise AgentRuntimeError(
+                f"{assignment.task.full_name} has no demonstrations. Play some on the page of "
+                "`agent-runtime serve`, or run `agent-runtime demonstration import`."
+            )
+        self._shown = [episode_files.load(bank.files, assignment.backbone, one.record()) for one in stored]
+        self.digest = hashlib.sha256(repr([one.id for one in stored]).encode()).hexdigest()
+
+    def adapt(self, schedule: Schedule) -> Schedule:
+        """The policy's episodes are only a backdrop here, so a few varied ones do."""
+        return replace(
+            schedule, episodes=min(schedule.episodes, EPISODES_AGAINST_DEMOS), episodes_per_start=1
+        )
+
+    def gather(self, schedule: Schedule, play: Play) -> Lesson:
+        episodes, shown = self._shown + play(), len(self._shown)
+        return episodes, Preferences.between(range(shown), range(shown, len(episodes)))

@@ -1,0 +1,65 @@
+"""What the parts of a `Runtime` share, and the steps from a task's name to its skill."""
+
+from pathlib import Path
+
+from agent_runtime import arguments, enrolment
+from agent_runtime.catalog import Catalog
+from agent_runtime.config import Config
+from agent_runtime.contracts import AgentRuntimeError, Progress, Split
+from agent_runtime.plugin_host import PluginHost
+from agent_runtime.task_library import TaskEntry, TaskLibrary
+from agent_runtime.tuning.assignment import Assignment
+from agent_runtime.tuning.local_executor import LocalExecutor
+from agent_runtime.tuning.run import OnFinish, Workshop
+from latent_store import Bank, Skill
+
+
+class Workbench:
+    def __init__(
+        self, config: Config, bank: str | Path, workers: int, progress: Progress, host: PluginHost
+    ) -> None:
+        self.config, self.workers, self.progress = config, workers, progress
+        self.bank = Bank(bank)
+        self.catalog = Catalog(config, host)
+        self.tasks = TaskLibrary(self.bank, self.catalog, config.world)
+        self.executor = LocalExecutor(workers)
+        self.on_finish: OnFinish | None = None
+
+    def close(self) -> None:
+        self.executor.close()
+        self.bank.close()
+
+    def scored_task(self, name: str) -> TaskEntry:
+        entry = self.tasks.find(name)
+        if not entry.task.reward:
+            raise AgentRuntimeError(
+                f"Task {entry.task.full_name} has no reward to score episodes by. "
+                "Add a `reward` to its file, or tune it --from labels or demos."
+            )
+        return entry
+
+    def assign(self, entry: TaskEntry, backbone: str | None) -> Assignment:
+        world = entry.task.world
+        name = self.catalog.backbone_name(world, backbone)
+        plugin, played = self.catalog.backbone(name), self.catalog.world(world)
+        if plugin.worlds is not None and played.name not in plugin.worlds:
+            raise AgentRuntimeError(f"Backbone {name!r} plays {', '.join(plugin.worlds)}, not {world}.")
+        return Assignment(entry.task, played, plugin, name)
+
+    def workshop(self, entry: TaskEntry, assignment: Assignment) -> Workshop:
+        revision = enrolment.enrol(self.bank, entry, assignment)
+        return Workshop(self.bank, self.executor, assignment, revision, self.progress, self.on_finish)
+
+    def open_skill(
+        self, entry: TaskEntry, version: int | None, backbone: str | None, split: Split = "id"
+    ) -> tuple[Workshop, Skill]:
+        """Checks all that it can before the task's first use writes to the bank."""
+        entry.task.variant(split)
+        assignment = self.assign(entry, backbone)
+        version = arguments.whole("version", version, 0, arguments.LARGEST)
+        if version:
+            with self.bank.read() as bank:
+                bank.skills.get(assignment.lineage, version)
+        workshop = self.workshop(entry, assignment)
+        with self.bank.read() as bank:
+            return workshop, bank.skills.get(assignment.lineage, version)

@@ -1,0 +1,131 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+import toys
+from agent_runtime import AgentRuntimeError, BankError
+from agent_runtime.contracts import Optimizer
+from agent_runtime.teaching import label_files
+
+
+def said(runtime):
+    return [(label.episode, label.label, label.other) for label in runtime.labels.of("walk")]
+
+
+@pytest.mark.parametrize("way", ["marks", "comparisons"])
+def test_labels_alone_teach_a_task_with_no_reward(unscored, way):
+    episodes = list(unscored.episodes("walk"))
+    middle = np.median([toys.rightward(episode) for episode in episodes])
+    for first, second in zip(episodes[::2], episodes[1::2], strict=True):
+        assert first.seed == second.seed
+        lead = toys.rightward(first) - toys.rightward(second)
+        if way == "comparisons":
+            unscored.labels.add(first.id, "better" if lead > 0 else "worse" if lead else "tie", second.id)
+        else:
+            for episode in (first, second):
+                unscored.labels.add(episode.id, "good" if toys.rightward(episode) > middle else "bad")
+    result = unscored.tune("walk", source="labels", rounds=2)
+    assert (result.promoted, result.before, result.training_episodes) == (False, None, 0)
+    assert toys.judge_by(unscored, result.blind_trial, toys.rightward).state == "won"
+    assert unscored.skill("walk").version == 1
+    unscored.save_plot("walk", "curve.svg")
+    assert "no reward" in Path("curve.svg").read_text()
+
+
+def test_the_optimizer_gets_exactly_the_labelled_pairs(open_toy):
+    seen = set()
+
+    class Spy(Optimizer):
+        name = "spy"
+
+        def improve(self, this_round):
+            ids, pairs = np.array([episode.id for episode in this_round.episodes]), this_round.preferences
+            seen.update(zip(ids[pairs.winners], ids[pairs.losers], strict=True))
+
+    runtime = open_toy(plugins=[toys.plugin_of(optimizers=[Spy])])
+    runtime.collect("walk", episodes=9)
+    for label in [(1, "good"), (2, "good"), (3, "bad"), (4, "better", 5), (6, "worse", 7), (8, "tie", 9)]:
+        runtime.labels.add(*label)
+    runtime.tune("walk", source="labels", optimizer="spy")
+    assert seen == {(1, 3), (2, 3), (4, 5), (7, 6)}
+
+
+def test_labels_that_prefer_nothing_are_refused(unscored):
+    unscored.labels.add(1, "good")
+    unscored.labels.add(2, "tie", 3)
+    with pytest.raises(AgentRuntimeError, match="both a good and a bad"):
+        unscored.tune("walk", source="labels")
+
+
+def test_a_new_label_replaces_the_old_and_an_undo_never_hits_another(unscored):
+    for label in [(1, "good"), (1, "better", 2), (1, "bad"), (2, "better", 1)]:
+        last = unscored.labels.add(*label)
+    assert said(unscored) == [(1, "bad", None), (2, "better", 1)]
+    unscored.labels.remove(last.id)
+    unscored.labels.add(5, "good")
+    with pytest.raises(BankError, match="no label"):
+        unscored.labels.remove(last.id)
+
+
+@pytest.mark.parametrize("file", ["labels.csv", "labels.jsonl"])
+def test_labels_come_back_from_their_export(unscored, file):
+    stored = [unscored.labels.add(*label) for label in [(1, "good"), (2, "worse", 3), (4, "tie", 5)]]
+    before = said(unscored)
+    assert unscored.labels.export_file("walk", file) == 3
+    unscored.labels.remove(stored[0].id)
+    assert unscored.labels.import_file("walk", file) == 3
+    assert said(unscored) == before
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        b"episode,label,other\n1,good,\n1234,better,3\n",
+        b'My labels\r\n\r\nNote;LABEL;Episode;Other\r\ncaf\xe9; Good ;1.0;\r\n;;;\r\n;Better;"1.234";3\r\n;;9;',
+        "episode\tlabel\tother\n1\tgood\n1 234\tbetter\t3".encode("utf-16"),
+    ],
+)
+def test_a_table_reads_the_same_however_it_was_saved(content):
+    Path("a.csv").write_bytes(content)
+    entries = label_files.read(Path("a.csv"))
+    assert [(e.episode, e.label, e.other) for e in entries] == [(1, "good", None), (1234, "better", 3)]
+
+
+@pytest.mark.parametrize(
+    ("rows", "message"),
+    [
+        ("2,god,,,", "line 3: Unknown label 'god'. Did you mean 'good'"),
+        ("2,better,,,", "Name a different one"),
+        ("2,good,3,,", "marks one episode"),
+        ("99,good,,,", "no episode 99"),
+        ("1.000,good,,,", "digits only"),
+        ("1,bad,,,", "contradicts a.csv, line 2"),
+        ("2,good,,7,", "only the bank that they came from"),
+        ("2,good,,,run", "is for 'run'"),
+        ('2,"good,,,', "quotation marks"),
+    ],
+)
+def test_a_faulty_file_is_refused_whole(unscored, rows, message):
+    Path("a.csv").write_text(f"episode,label,other,seed,task\n1,good,,,\n{rows}\n")
+    with pytest.raises(AgentRuntimeError, match=message):
+        unscored.labels.import_file("walk", "a.csv")
+    assert said(unscored) == []
+
+
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(
+    st.sampled_from([("a.csv", "episode,label,other\n"), ("a.jsonl", '{"episode": 1, "label": ')]),
+    st.text('0123456789,;."\n\r\t {}[]goodbetter\0') | st.text(),
+)
+def test_any_file_gives_labels_or_a_message(start, rest):
+    name, opening = start
+    Path(name).write_bytes((opening + rest).encode())
+    try:
+        entries = label_files.read(Path(name))
+    except AgentRuntimeError as error:
+        assert name in str(error)
+    else:
+        assert all(entry.episode >= 0 for entry in entries)
