@@ -5,16 +5,19 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from agent_runtime.agent import Agent
+    from agent_runtime.api.client import Client, HostError
     from agent_runtime.contracts import AgentRuntimeError
     from agent_runtime.runtime import Runtime
     from latent_store import BankError
 
-__all__ = ["Agent", "AgentRuntimeError", "BankError", "Runtime"]
+__all__ = ["Agent", "AgentRuntimeError", "BankError", "Client", "HostError", "Runtime"]
 
 _HOMES = {
     "Agent": "agent_runtime.agent",
     "AgentRuntimeError": "agent_runtime.contracts",
     "BankError": "latent_store",
+    "Client": "agent_runtime.api.client",
+    "HostError": "agent_runtime.api.client",
     "Runtime": "agent_runtime.runtime",
 }
 

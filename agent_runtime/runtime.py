@@ -5,13 +5,12 @@ Methods import what is slow (torch, video, plots) themselves, so that reading th
 
 from __future__ import annotations
 
-import logging
 from collections.abc import Iterable, Mapping
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from agent_runtime import arguments, enrolment, prompts, skill_files, tune_requests
+from agent_runtime import arguments, enrolment, registration, skill_files, tune_requests
 from agent_runtime.archive import Archive
 from agent_runtime.config import MOST_EPISODES, MOST_WORKERS, Config
 from agent_runtime.continual import Continual
@@ -30,11 +29,11 @@ from agent_runtime.workbench import Workbench
 from latent_store import Activation, BankError, Skill
 
 if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
+
     from agent_runtime.agent import Agent
 
 File = str | Path
-
-log = logging.getLogger(__name__)
 
 
 class Runtime:
@@ -220,28 +219,16 @@ class Runtime:
         file: File | None = None,
         prompt: str | None = None,
         video: File | None = None,
+        latent: ArrayLike | None = None,
         backbone: str | None = None,
     ) -> Skill:
         """Store a latent as the next version and make it active, with no trial."""
-        given = arguments.prompt(text=prompt, video=video, latent=file)
-        metadata = {} if file is None else skill_files.read(Path(file)).metadata
-        entry = self._tasks.find_or_carried(task, metadata.get("task_definition"), str(file))
-        if metadata.get("task", entry.task.full_name) != entry.task.full_name:
-            log.warning("%s was made for %r, not %s.", file, metadata["task"], entry.task.full_name)
-        assignment = self.workbench.assign(entry, backbone)
-        latent, lineage = prompts.encode(given, assignment.backbone), assignment.lineage
-        with enrolment.enrolling(self._bank, entry, assignment) as (bank, revision):
-            version = bank.skills.add(
-                lineage,
-                latent,
-                revision.id,
-                "prompt" if file is None else "registered",
-                "Registered.",
-                optimizer=metadata.get("optimizer") or None,
-                details={"prompt": given.described()},
-            )
-            bank.skills.promote(lineage, version, "Registered.")
-            return bank.skills.get(lineage, version)
+        if latent is None:
+            given = arguments.prompt(text=prompt, video=video, latent=file)
+            return registration.from_prompt(self.workbench, task, given, backbone)
+        if (file, prompt, video) != (None, None, None):
+            raise AgentRuntimeError("Give exactly one of a text, a video, a latent and a latent file.")
+        return registration.from_vector(self.workbench, task, latent, backbone)
 
     def export(
         self, task: str, out: File, *, version: int | None = None, backbone: str | None = None

@@ -172,3 +172,4 @@ def judge_by(runtime, trial, score):
         choice = "tie" if left == right else "left" if left > right else "right"
         if (sheet := runtime.blind_trials.judge(trial, position, choice)).state != "open":
             return sheet
+    raise AssertionError("Every pair was judged, and the trial is still open.")

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from agent_runtime.cli import building, latents, listing, tasks, tuning
+from agent_runtime.cli import building, jobs, latents, listing, serving, tasks, teaching, tuning
 from agent_runtime.cli.session import GlobalOptions
 
 app = typer.Typer(
@@ -16,6 +16,7 @@ app = typer.Typer(
 )
 for command in (
     tuning.demo,
+    serving.serve,
     tuning.tune,
     tuning.evaluate,
     tuning.collect,
@@ -26,6 +27,10 @@ for command in (
     app.command("eval" if command is tuning.evaluate else command.__name__)(command)
 app.add_typer(tasks.app, name="task")
 app.add_typer(latents.app, name="latent")
+app.add_typer(jobs.app, name="job")
+app.add_typer(teaching.episodes, name="episode")
+app.add_typer(teaching.labels, name="label")
+app.add_typer(teaching.demonstrations, name="demonstration")
 
 
 def _show_version(asked: bool) -> None:

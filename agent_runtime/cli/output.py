@@ -12,6 +12,13 @@ def print_json(value: Any) -> None:
     print(json.dumps(value, indent=2, allow_nan=False))
 
 
+def print_either(as_json: bool, value: Any, sentence: str) -> None:
+    if as_json:
+        print_json(value)
+    else:
+        print(sentence)
+
+
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     from rich import box
     from rich.console import Console

@@ -1,12 +1,17 @@
-"""`task add`, `task list` and `task show`."""
+"""`task`."""
+
+from __future__ import annotations
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from agent_runtime.cli import options, output
 from agent_runtime.cli.session import opened
+
+if TYPE_CHECKING:
+    from latent_store import Improvement
 
 app = typer.Typer(no_args_is_help=True, help="Add, list and show tasks.")
 
@@ -53,12 +58,45 @@ def show(
     with opened(context) as runtime:
         entry = runtime.task(task)
         active = [skill for skill in runtime.skills(task, backbone=backbone) if skill.active]
+        marks = runtime.continual.status(task)
     if as_json:
-        output.print_json(entry.as_json() | {"active": {skill.backbone: skill.version for skill in active}})
+        versions = {skill.backbone: skill.version for skill in active}
+        output.print_json(entry.as_json() | {"active": versions, "improving": [vars(mark) for mark in marks]})
         return
+    for mark in marks:
+        print(f"# {_improvement(mark)}")
     for skill in active:
         print(f"# Version {skill.version} is active on {skill.backbone}.")
     definition = entry.task.definition()
     if entry.task.prompt.text is None:
         definition["prompt"] = {kind: str(entry.folder / path) for kind, path in definition["prompt"].items()}
     print(yaml.safe_dump(definition, sort_keys=False, default_flow_style=None, allow_unicode=True), end="")
+
+
+@app.command("keep-improving")
+def keep_improving(
+    context: typer.Context,
+    task: options.Task,
+    budget: Annotated[int | None, typer.Option(metavar="N", help="Episodes to spend. Else 50,000.")] = None,
+    patience: Annotated[
+        int | None, typer.Option(metavar="N", help="Lost trials in a row that end it. Else 2.")
+    ] = None,
+    stop: Annotated[bool, typer.Option("--stop", help="Take the mark off.")] = False,
+    backbone: options.Backbone = None,
+    as_json: options.Json = False,
+) -> None:
+    """Mark a task, so that `serve` spends its idle time tuning it."""
+    terms = {key: value for key, value in (("budget", budget), ("patience", patience)) if value is not None}
+    with opened(context) as runtime:
+        continual = runtime.continual
+        mark = (
+            continual.stop(task, backbone=backbone)
+            if stop
+            else continual.start(task, backbone=backbone, **terms)
+        )
+    output.print_either(as_json, vars(mark), _improvement(mark))
+
+
+def _improvement(mark: Improvement) -> str:
+    spent = f"{mark.spent:,} of {mark.budget:,} episodes spent"
+    return f"Continual tuning on {mark.backbone}: {mark.state}, {spent}."

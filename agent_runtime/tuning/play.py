@@ -90,6 +90,9 @@ class Life:
         score = self._job.task.score(math.fsum(self._rewards))
         return Played(self._start, len(self._actions), score, self._terminated, packed, features)
 
+    def abandon(self) -> None:
+        _close(self._env)
+
     def _lose(self, error: Exception) -> None:
         self.lost = Lost(self._start, describe(error))
         _close(self._env)

@@ -84,7 +84,7 @@ def test_labels_come_back_from_their_export(unscored, file):
     "content",
     [
         b"episode,label,other\n1,good,\n1234,better,3\n",
-        b'My labels\r\n\r\nNote;LABEL;Episode;Other\r\ncaf\xe9; Good ;1.0;\r\n;;;\r\n;Better;"1.234";3\r\n;;9;',
+        b'Mine\r\n\r\nNote;LABEL;Episode;Other\r\ncaf\xe9; Good ;1.0;\r\n;;;\r\n;Better;"1.234";3\r\n;;9;',
         "episode\tlabel\tother\n1\tgood\n1 234\tbetter\t3".encode("utf-16"),
     ],
 )

@@ -1,0 +1,54 @@
+"""A host leaves its URL and token beside its bank, so that commands on that bank can find it."""
+
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from agent_runtime.contracts import AgentRuntimeError
+from latent_store import Bank
+
+URL_VARIABLE, TOKEN_VARIABLE = "AGENT_RUNTIME_URL", "AGENT_RUNTIME_TOKEN"
+SECONDS_TO_WAIT_FOR_LOCK = 1
+_FILE, _LOCK = "host.json", "host"
+
+
+@contextmanager
+def hosting(bank: Bank, url: str, token: str) -> Iterator[None]:
+    """Be the bank's one host."""
+    with bank.write():  # A foreign or corrupt bank is refused before anything is put beside it.
+        pass
+    try:
+        held = bank.files.lock(_LOCK).acquire(timeout=SECONDS_TO_WAIT_FOR_LOCK)
+    except TimeoutError:
+        raise AgentRuntimeError(
+            f"Another host is serving {bank.path}. Stop it first, or serve another --bank."
+        ) from None
+    file = bank.files.folder / _FILE
+    with held:
+        file.unlink(missing_ok=True)
+        file.touch(0o600, exist_ok=False)
+        file.write_text(json.dumps({"url": url, "token": token}))
+        try:
+            yield
+        finally:
+            file.unlink(missing_ok=True)
+
+
+def find(bank: Bank) -> tuple[str, str | None]:
+    """The URL and token of the host named in the environment or, failing that, of the bank's."""
+    if url := os.environ.get(URL_VARIABLE):
+        return url, None
+    file = bank.files.folder / _FILE
+    if file.exists() and _is_hosted(bank):
+        with suppress(ValueError):  # It is being written.
+            found = json.loads(file.read_bytes())
+            return found["url"], found["token"]
+    raise AgentRuntimeError(f"No host is serving {bank.path}. Start `agent-runtime serve`, or give --url.")
+
+
+def _is_hosted(bank: Bank) -> bool:
+    """A host that was killed leaves its file, and another program may have its port by now."""
+    with suppress(TimeoutError), bank.files.lock(_LOCK).acquire(blocking=False):
+        return False
+    return True

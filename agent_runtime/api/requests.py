@@ -1,0 +1,155 @@
+"""What callers send. None of it can name a file."""
+
+import json
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import ConfigDict, Field, JsonValue, field_validator, model_validator
+
+from agent_runtime.arguments import LARGEST, MOST_ROUNDS
+from agent_runtime.config import MOST_EPISODES
+from agent_runtime.continual import MOST_PATIENCE, USUAL_BUDGET, USUAL_PATIENCE
+from agent_runtime.contracts import Settings, Split, Task, suggestion
+from agent_runtime.contracts.settings import Count, lowered
+from agent_runtime.contracts.task import LONGEST_PROMPT
+from agent_runtime.tune_requests import Judge
+from agent_runtime.tuning.feedback import SourceName
+from latent_store.blind_trials import Choice
+from latent_store.labels import Verdict
+
+LONGEST_SETTINGS = 100_000
+Name = Annotated[str, Field(min_length=1, max_length=300)]
+Number = Annotated[Count, Field(ge=0, le=LARGEST)]
+Text = Annotated[str, Field(min_length=1, max_length=LONGEST_PROMPT)]
+Episodes = Annotated[Count, Field(ge=1, le=MOST_EPISODES)]
+
+
+class Request(Settings):
+    model_config = ConfigDict(defer_build=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, given: Any) -> Any:
+        for key in given if isinstance(given, dict) else ():
+            if lowered(key) not in cls.model_fields:
+                raise ValueError(f"unknown key {key[:100]!r}. {suggestion(key, cls.model_fields)}")
+        return given
+
+
+class NewTask(Request, Task):
+    """The keys of a task file. To prompt with a video or a latent, upload the task instead."""
+
+    world: Name | None = None  # type: ignore[assignment]
+    prompt: Text  # type: ignore[assignment]
+
+    @field_validator("prompt", mode="before")
+    @classmethod
+    def _no_path(cls, prompt: Any) -> Any:
+        if isinstance(prompt, dict):
+            raise ValueError("give text. Upload a video or a latent with its task, to /api/tasks/file")
+        return prompt
+
+
+class NewSkill(Request):
+    """Exactly one of a prompt and a latent."""
+
+    prompt: Text | None = None
+    latent: list[float] | None = None
+    backbone: Name | None = None
+
+    @model_validator(mode="after")
+    def _one_kind(self) -> Self:
+        if (self.prompt is None) == (self.latent is None):
+            raise ValueError("give exactly one of `prompt` and `latent`")
+        return self
+
+
+class Improve(Request):
+    budget: Count = Field(default=USUAL_BUDGET, ge=1, le=LARGEST, description="Episodes, from now on.")
+    patience: Count = Field(
+        default=USUAL_PATIENCE,
+        ge=1,
+        le=MOST_PATIENCE,
+        description="Lost trials in a row that make a plateau.",
+    )
+    backbone: Name | None = None
+
+
+class _Job(Request):
+    task: Name
+    backbone: Name | None = None
+
+
+class TuneJob(_Job):
+    kind: Literal["tune"]
+    optimizer: Name | None = None
+    settings: dict[str, JsonValue] | None = Field(default=None, description="The optimizer's.")
+    source: SourceName = "reward"
+    judge: Judge | None = None
+    prompt: Text | None = None
+    rounds: Count | None = Field(default=None, ge=1, le=MOST_ROUNDS)
+    episodes: Count | None = Field(default=None, ge=2, le=MOST_EPISODES, description="A round.")
+    budget: Count | None = Field(default=None, ge=1, le=LARGEST)
+    seed: Number = 0
+
+    @field_validator("settings")
+    @classmethod
+    def _storable(cls, settings: dict[str, JsonValue]) -> dict[str, JsonValue]:
+        if len(json.dumps(settings, allow_nan=False, ensure_ascii=False).encode()) > LONGEST_SETTINGS:
+            raise ValueError(f"over the limit of {LONGEST_SETTINGS:,} bytes")
+        return settings
+
+
+class EvalJob(_Job):
+    kind: Literal["eval"]
+    version: Number | None = None
+    split: Split = "id"
+    episodes: Episodes | None = None
+    seed: Number = 0
+
+
+class CollectJob(_Job):
+    kind: Literal["collect"]
+    version: Number | None = None
+    split: Split = "id"
+    episodes: Episodes = 100
+    per_start: Episodes = 1
+    seed: Number | None = None
+
+
+class VideoJob(_Job):
+    """Films a version beside the one that it was tuned from."""
+
+    kind: Literal["video"]
+    version: Number | None = None
+
+
+NewJob = TuneJob | EvalJob | CollectJob | VideoJob
+
+
+class NewLabel(Request):
+    episode: Number
+    label: Verdict
+    other: Number | None = Field(default=None, description="For better, worse and tie.")
+
+
+class Judgement(Request):
+    choice: Choice | None = Field(default=None, description="The better side. Null takes a choice back.")
+
+
+class Restart(Request):
+    seed: Number | None = None
+
+
+class NewSession(Restart):
+    task: Name
+    version: Number | None = None
+    backbone: Name | None = None
+
+
+class NewPlay(Request):
+    task: Name
+    backbone: Name | None = None
+
+
+class Move(Request):
+    control: Name

@@ -1,0 +1,145 @@
+"""`job`: a running host's queue."""
+
+from __future__ import annotations
+
+import itertools
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from agent_runtime.cli import options, output
+from agent_runtime.cli.session import INTERRUPTED, opened
+
+if TYPE_CHECKING:
+    from agent_runtime import Client
+    from agent_runtime.api.replies import Job
+
+app = typer.Typer(no_args_is_help=True, help="Submit, list, follow and cancel a running host's jobs.")
+Url = Annotated[
+    str | None, typer.Option("--url", metavar="URL", help="Else AGENT_RUNTIME_URL, or the bank's host.")
+]
+JobId = Annotated[int, typer.Argument(metavar="ID")]
+Count = Annotated[int | None, typer.Option(metavar="N")]
+Wait = Annotated[bool, typer.Option("--wait", help="Follow it to its end. Exit with 1 unless it succeeds.")]
+
+
+@contextmanager
+def _connected(context: typer.Context, url: str | None) -> Iterator[Client]:
+    from agent_runtime import Client
+    from agent_runtime.api import discovery
+
+    with opened(context) as runtime:
+        url, token = (url, None) if url else discovery.find(runtime.workbench.bank)
+        with Client(url, token) as client:
+            yield client
+
+
+@app.command()
+def submit(
+    context: typer.Context,
+    kind: Annotated[Literal["tune", "eval", "collect", "video"], typer.Argument(case_sensitive=False)],
+    task: options.Task,
+    optimizer: Annotated[str | None, typer.Option(metavar="NAME")] = None,
+    source: Annotated[
+        Literal["reward", "labels", "demos"] | None, typer.Option("--from", case_sensitive=False)
+    ] = None,
+    judge: options.Judge = None,
+    prompt: options.Prompt = None,
+    rounds: Count = None,
+    episodes: Count = None,
+    budget: options.Budget = None,
+    per_start: Count = None,
+    version: options.Version = None,
+    split: Annotated[Literal["id", "ood"] | None, typer.Option()] = None,
+    seed: Count = None,
+    changes: options.Set = None,
+    backbone: options.Backbone = None,
+    wait: Wait = False,
+    url: Url = None,
+    as_json: options.Json = False,
+) -> None:
+    """Queue a job. The options are those of the command of the same name."""
+    with _connected(context, url) as client:
+        given = {
+            **{"optimizer": optimizer, "source": source, "judge": judge, "prompt": prompt, "rounds": rounds},
+            **{"episodes": episodes, "budget": budget, "per_start": per_start, "version": version},
+            **{"split": split, "seed": seed, "settings": options.settings(changes) or None},
+        }
+        request = {key: value for key, value in given.items() if value is not None}
+        job = client.submit(kind, task, backbone=backbone, **request)
+        job = _followed(client, job.id) if wait else job
+    _report(job, as_json, wait)
+
+
+@app.command()
+def show(
+    context: typer.Context, job_id: JobId, wait: Wait = False, url: Url = None, as_json: options.Json = False
+) -> None:
+    """Print a job's state and outcome."""
+    with _connected(context, url) as client:
+        job = _followed(client, job_id) if wait else client.job(job_id)
+    _report(job, as_json, wait)
+
+
+@app.command("list")
+def list_jobs(
+    context: typer.Context,
+    task: Annotated[str | None, typer.Argument(metavar="[TASK]", help="Else every task.")] = None,
+    state: Annotated[
+        Literal["queued", "running", "succeeded", "failed", "cancelled"] | None, typer.Option()
+    ] = None,
+    limit: Annotated[int, typer.Option(metavar="N", min=1, max=10**9)] = 100,
+    url: Url = None,
+    as_json: options.Json = False,
+) -> None:
+    """List jobs, newest first."""
+    with _connected(context, url) as client:
+        jobs = list(itertools.islice(client.jobs(task=task, state=state), limit))
+    if as_json:
+        output.print_json([job.model_dump() for job in jobs])
+    else:
+        rows = [(job.id, job.kind, job.task, job.state, _summary(job)) for job in jobs]
+        output.print_table(("Job", "Kind", "Task", "State", "Note"), rows)
+
+
+@app.command()
+def cancel(context: typer.Context, job_id: JobId, url: Url = None, as_json: options.Json = False) -> None:
+    """Stop a job, or take it off the queue."""
+    with _connected(context, url) as client:
+        job = client.cancel(job_id)
+    _report(job, as_json, False)
+
+
+def _followed(client: Client, job_id: int) -> Job:
+    from agent_runtime.cli.progress import ProgressBars
+
+    try:
+        with ProgressBars() as bars:
+            return client.wait(job_id, bars.show)
+    except KeyboardInterrupt:
+        print(f"Job {job_id} goes on. `agent-runtime job cancel {job_id}` stops it.", file=sys.stderr)
+        raise typer.Exit(INTERRUPTED) from None
+
+
+def _summary(job: Job) -> str:
+    result = job.result or {}
+    if "reason" in result:
+        return f"Version {result['version']} is active. {result['reason']}"
+    if "mean" in result:
+        figure = output.score(result["mean"], result["interval"], result["metric"])
+        return f"{figure} over {result['episodes']} episodes."
+    if job.state == "running" and job.progress:
+        return f"{job.progress.stage}: {job.progress.done}/{job.progress.total}"
+    return job.error or ""
+
+
+def _report(job: Job, as_json: bool, must_succeed: bool) -> None:
+    if as_json:
+        output.print_json(job.model_dump())
+    else:
+        print(output.printable(f"Job {job.id}, {job.kind} {job.task}: {job.state}. {_summary(job)}".rstrip()))
+    if must_succeed and job.state != "succeeded":
+        raise typer.Exit(1)

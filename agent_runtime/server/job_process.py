@@ -1,0 +1,88 @@
+"""One attempt at a job, in a process of its own: `python -m agent_runtime.server.job_process ORDERS`."""
+
+import json
+import logging
+import os
+import sys
+import tempfile
+import time
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from agent_runtime.config import Config
+from agent_runtime.continual import share_of_errors
+from agent_runtime.contracts.errors import describe
+from agent_runtime.plugin_host import PluginHost
+from agent_runtime.runtime import Runtime
+from agent_runtime.server.videos import comparison_file
+from agent_runtime.tuning.processes import tied_to_parent
+from latent_store import Bank, BankError, ConflictError, JobRecord, Transaction
+
+SECONDS_BETWEEN_REPORTS = 0.5
+NICENESS = 10
+_METHODS = {"tune": "tune", "eval": "evaluate", "collect": "collect"}
+
+
+class _Attempt:
+    def __init__(self, bank: Bank, job: JobRecord) -> None:
+        self._bank, self._job = bank, job
+        self._last_report = -SECONDS_BETWEEN_REPORTS
+
+    def carry_out(self, config_file: str | None, workers: int) -> None:
+        job, request = self._job, dict(self._job.request)
+        try:
+            config = Config() if config_file is None else Config.load(config_file)
+            if job.continual:
+                level = config.trial.significance * share_of_errors(request.pop("trial_number"))
+                trial = config.trial.model_copy(update={"significance": level})
+                config = config.model_copy(update={"trial": trial})
+            with Runtime(config, self._bank.path, workers, self._report, PluginHost()) as runtime:
+                runtime.workbench.catalog.is_remote = True
+                runtime.workbench.on_finish = lambda bank, result: self._succeed(bank, asdict(result))
+                if job.kind == "video":
+                    self._film(runtime, **request)
+                else:
+                    getattr(runtime, _METHODS[job.kind])(job.task, **request)
+        except (Exception, SystemExit) as error:
+            with self._bank.write() as bank:
+                bank.jobs.fail(job, str(error) if isinstance(error, BankError) else describe(error))
+
+    def _succeed(self, bank: Transaction, result: dict[str, Any]) -> None:
+        """In the very write that promotes, so a job that is cancelled or run again cannot promote."""
+        if not bank.jobs.succeed(self._job, result):
+            raise ConflictError(f"Job {self._job.id} is no longer this process's to finish.")
+
+    def _report(self, stage: str, done: int, total: int) -> None:
+        if done in (0, total) or time.monotonic() - self._last_report > SECONDS_BETWEEN_REPORTS:
+            self._last_report = time.monotonic()
+            with self._bank.write() as bank:
+                bank.jobs.report(self._job, {"stage": stage, "done": done, "total": total})
+
+    def _film(self, runtime: Runtime, version: int | None = None, backbone: str | None = None) -> None:
+        self._report("Filming", 0, 1)
+        skill = runtime.skill(self._job.task, version, backbone=backbone)
+        with tempfile.TemporaryDirectory() as folder:
+            file = Path(folder, "video.mp4")
+            runtime.save_video(
+                skill.task, file, before=skill.parent or 0, after=skill.version, backbone=backbone
+            )
+            self._bank.files.put(comparison_file(skill), file.read_bytes())
+        with self._bank.write() as bank:
+            self._succeed(bank, {"task": skill.task, "backbone": skill.backbone, "version": skill.version})
+
+
+def _main(bank: str, job: int, attempt: int, config: str | None, workers: int) -> None:
+    os.nice(NICENESS)  # The host's requests come first.
+    logging.basicConfig(level=logging.WARNING, format="%(message)s")
+    logging.getLogger("agent_runtime").setLevel(logging.INFO)
+    store = Bank(bank)
+    with store.read() as view:
+        record = view.jobs.get(job)
+    if (record.state, record.attempts) == ("running", attempt):
+        _Attempt(store, record).carry_out(config, workers)
+
+
+if __name__ == "__main__":
+    with tied_to_parent():
+        _main(**json.loads(sys.argv[1]))

@@ -1,0 +1,65 @@
+"""Episodes and demonstrations."""
+
+from functools import partial
+from typing import Annotated, Any, Literal
+
+from fastapi import APIRouter, File, Query, Response, UploadFile
+
+from agent_runtime.api import replies
+from agent_runtime.arguments import LARGEST
+from agent_runtime.server.host import TheHost
+from agent_runtime.server.routes.shared import (
+    FILE_REPLY,
+    Backbone,
+    Number,
+    Page,
+    TaskName,
+    download,
+    received,
+)
+
+router = APIRouter(prefix="/api", tags=["episodes"])
+
+
+@router.get("/tasks/{task}/episodes", response_model=list[replies.Episode])
+def list_episodes(
+    host: TheHost,
+    task: TaskName,
+    page: Page,
+    source: Literal["policy", "demonstration"] = "policy",
+    version: Annotated[int | None, Query(ge=0, le=LARGEST)] = None,
+    labelled: bool | None = None,
+    backbone: Backbone = None,
+) -> Any:
+    """Those that are kept whole: the newest batch first, and those that share a start together."""
+    fetch = partial(host.runtime.archive.of, task, source=source, version=version, labelled=labelled)
+    return page.of(lambda offset, limit: fetch(offset=offset, limit=limit, backbone=backbone))
+
+
+@router.get("/episodes/{episode}", response_model=replies.Episode)
+def get_episode(host: TheHost, episode: Number) -> Any:
+    return host.runtime.archive.get(episode)
+
+
+@router.get("/episodes/{episode}/export", **FILE_REPLY)
+def export_episode(host: TheHost, episode: Number, format: Literal["mp4", "npz"] = "mp4") -> Response:
+    """Its video, or its arrays."""
+    archive = host.runtime.archive
+    return download(f"episode-{episode}.{format}", partial(archive.save, archive.get(episode)))
+
+
+@router.post("/tasks/{task}/demonstrations/file", response_model=replies.Episode, status_code=201)
+def upload_demonstration(
+    host: TheHost,
+    task: TaskName,
+    file: Annotated[UploadFile, File(description="A .npz or .safetensors file.")],
+    backbone: Backbone = None,
+) -> Any:
+    with received(file) as path:
+        return host.runtime.demonstrations.import_files(task, [path], backbone=backbone)[0]
+
+
+@router.delete("/episodes/{episode}", response_model=replies.Episode)
+def remove_demonstration(host: TheHost, episode: Number) -> Any:
+    """Only demonstrations can be removed."""
+    return host.runtime.demonstrations.remove(episode)

@@ -1,0 +1,67 @@
+"""The job queue."""
+
+from functools import partial
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Body, HTTPException, Query
+
+from agent_runtime.api import replies, requests
+from agent_runtime.server.host import Host, TheHost
+from agent_runtime.server.routes.shared import Number, Page
+from latent_store.jobs import JobState
+
+router = APIRouter(prefix="/api/jobs", tags=["jobs"])
+
+
+@router.post("", response_model=replies.Job, status_code=201)
+def submit_job(host: TheHost, job: Annotated[requests.NewJob, Body(discriminator="kind")]) -> Any:
+    """Queue a job. An optimizer and its settings are checked when the job starts, since it loads them."""
+    full_name = _checked_task(host, job)
+    request = job.model_dump(exclude={"kind", "task"}, exclude_none=True)
+    with host.bank.write() as bank:
+        if bank.jobs.counts().get("queued", 0) >= host.settings.queue_length:
+            limit = f"The queue is at its limit of {host.settings.queue_length:,} jobs."
+            raise HTTPException(429, f"{limit} Wait, or cancel some.")
+        record = bank.jobs.add(job.kind, full_name, request)
+    host.supervisor.wake()
+    return record
+
+
+def _checked_task(host: Host, job: requests.NewJob) -> str:
+    """Refuse now what is sure to fail later."""
+    workbench = host.workbench
+    needs_reward = job.kind == "eval" or (
+        isinstance(job, requests.TuneJob) and "reward" in (job.source, job.judge)
+    )
+    entry = workbench.scored_task(job.task) if needs_reward else workbench.tasks.find(job.task)
+    entry.task.variant(getattr(job, "split", "id"))
+    workbench.assign(entry, job.backbone)
+    return entry.task.full_name
+
+
+@router.get("", response_model=list[replies.Job])
+def list_jobs(
+    host: TheHost,
+    page: Page,
+    task: Annotated[str | None, Query(max_length=300)] = None,
+    state: JobState | None = None,
+) -> Any:
+    """Newest first."""
+    full_name = host.runtime.task(task).task.full_name if task else None
+    with host.bank.read() as bank:
+        return page.of(partial(bank.jobs.newest, full_name, state))
+
+
+@router.get("/{job}", response_model=replies.Job)
+def get_job(host: TheHost, job: Number) -> Any:
+    with host.bank.read() as bank:
+        return bank.jobs.get(job)
+
+
+@router.post("/{job}/cancel", response_model=replies.Job)
+def cancel_job(host: TheHost, job: Number) -> Any:
+    """Once this has answered, the job stores and promotes no skill."""
+    with host.bank.write() as bank:
+        record = bank.jobs.cancel(job)
+    host.supervisor.wake()
+    return record

@@ -1,0 +1,42 @@
+"""Labels."""
+
+from functools import partial
+from typing import Annotated, Any, Literal
+
+from fastapi import APIRouter, File, Response, UploadFile
+
+from agent_runtime.api import replies, requests
+from agent_runtime.server.host import TheHost
+from agent_runtime.server.routes.shared import FILE_REPLY, Number, Page, TaskName, download, received
+
+router = APIRouter(prefix="/api", tags=["labels"])
+
+
+@router.post("/labels", response_model=replies.Label, status_code=201)
+def add_label(host: TheHost, label: requests.NewLabel) -> Any:
+    """It replaces the episode's mark, or an earlier comparison of the same two."""
+    return host.runtime.labels.add(label.episode, label.label, label.other)
+
+
+@router.delete("/labels/{label}", response_model=replies.Label)
+def remove_label(host: TheHost, label: Number) -> Any:
+    return host.runtime.labels.remove(label)
+
+
+@router.get("/tasks/{task}/labels", response_model=list[replies.Label])
+def list_labels(host: TheHost, task: TaskName, page: Page) -> Any:
+    return page.of(lambda offset, limit: host.runtime.labels.of(task, offset=offset, limit=limit))
+
+
+@router.get("/tasks/{task}/labels/export", **FILE_REPLY)
+def export_labels(host: TheHost, task: TaskName, format: Literal["csv", "jsonl"] = "csv") -> Response:
+    return download(f"{task}-labels.{format}", partial(host.runtime.labels.export_file, task))
+
+
+@router.post("/tasks/{task}/labels/file", response_model=replies.Imported, status_code=201)
+def upload_labels(
+    host: TheHost, task: TaskName, file: Annotated[UploadFile, File(description="A .csv or .jsonl file.")]
+) -> Any:
+    """All of the file's labels, or none."""
+    with received(file) as path:
+        return {"labels": host.runtime.labels.import_file(task, path)}

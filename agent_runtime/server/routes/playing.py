@@ -1,0 +1,62 @@
+"""Playing a demonstration, a move at a time."""
+
+import base64
+import io
+from typing import Any
+
+from fastapi import APIRouter
+from PIL import Image
+
+from agent_runtime.api import replies, requests
+from agent_runtime.server.host import TheHost
+from agent_runtime.teaching.live_play import LivePlay
+
+router = APIRouter(prefix="/api/plays", tags=["playing"])
+
+
+def _scene(play: LivePlay) -> dict[str, Any]:
+    picture = io.BytesIO()
+    Image.fromarray(play.picture()).save(picture, "png")
+    return {
+        "picture": base64.b64encode(picture.getvalue()).decode(),
+        "step": play.steps,
+        "over": play.is_over,
+        "events": dict(play.events),
+        "inventory": dict(play.inventory),
+    }
+
+
+@router.post("", response_model=replies.Play, status_code=201)
+def start_play(host: TheHost, request: requests.NewPlay) -> Any:
+    """Start an episode of the task, in a new world."""
+    workshop, _ = host.workbench.open_skill(host.runtime.task(request.task), None, request.backbone)
+    play = LivePlay(workshop)
+    return {
+        "task": play.task.full_name,
+        "horizon": play.task.horizon,
+        "frames_per_second": play.world.frames_per_second,
+        "controls": list(play.controls.values()),
+        "scene": _scene(play),
+        "id": host.plays.open(play),
+    }
+
+
+@router.post("/{play}/move", response_model=replies.Scene)
+def make_move(host: TheHost, play: str, move: requests.Move) -> Any:
+    with host.plays.using(play) as live:
+        live.move(move.control)
+        return _scene(live)
+
+
+@router.post("/{play}/save", response_model=replies.Episode, status_code=201)
+def save_play(host: TheHost, play: str) -> Any:
+    """Keep the steps so far as a demonstration, and end the play."""
+    with host.plays.using(play) as live:
+        saved = live.save()
+    host.plays.close(play)
+    return saved
+
+
+@router.delete("/{play}", status_code=204)
+def discard_play(host: TheHost, play: str) -> None:
+    host.plays.close(play)

@@ -1,0 +1,99 @@
+"""Parameters, paging and files, as several routes use them."""
+
+import re
+import shutil
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+from urllib.parse import quote, urlencode
+
+import fastapi
+from fastapi import Depends, Query, Request, Response, UploadFile
+
+from agent_runtime.arguments import LARGEST
+from agent_runtime.contracts import AgentRuntimeError
+
+USUAL_PAGE, LARGEST_PAGE = 200, 1000
+MEDIA_TYPES = {".mp4": "video/mp4", ".svg": "image/svg+xml", ".png": "image/png", ".csv": "text/csv"}
+Item = TypeVar("Item")
+
+TaskName = Annotated[str, fastapi.Path(max_length=300, examples=["collect_wood"])]
+Number = Annotated[int, fastapi.Path(ge=0, le=LARGEST)]
+Backbone = Annotated[str | None, Query(max_length=300)]
+
+
+@dataclass(frozen=True)
+class _Page:
+    request: Request
+    response: Response
+    offset: int
+    limit: int
+
+    def of(self, fetch: Callable[[int, int], Sequence[Item]]) -> Sequence[Item]:
+        """`fetch` takes an offset and a limit."""
+        items = fetch(self.offset, self.limit + 1)
+        if len(items) > self.limit:
+            link_next(self.request, self.response, offset=self.offset + self.limit)
+        return items[: self.limit]
+
+
+Limit = Annotated[int, Query(ge=1, le=LARGEST_PAGE)]
+
+
+async def _page(
+    request: Request,
+    response: Response,
+    offset: Annotated[int, Query(ge=0, le=LARGEST // 2)] = 0,
+    limit: Limit = USUAL_PAGE,
+) -> _Page:
+    return _Page(request, response, offset, limit)
+
+
+Page = Annotated[_Page, Depends(_page)]
+
+
+def link_next(request: Request, response: Response, **changes: object) -> None:
+    query = urlencode({**request.query_params, **changes})
+    response.headers["Link"] = f'<{quote(request.scope["path"])}?{query}>; rel="next"'
+
+
+def plain_name(name: str) -> str:
+    return re.sub(r"[^\w.-]", "_", re.split(r"[/\\]", name)[-1])[-60:].lstrip(".") or "upload"
+
+
+@contextmanager
+def _scratch() -> Iterator[Path]:
+    """A folder of the host's choosing, which messages do not mention."""
+    with tempfile.TemporaryDirectory() as folder:
+        try:
+            yield Path(folder)
+        except AgentRuntimeError as error:
+            error.args = (str(error).replace(f"{folder}/", ""),)
+            raise
+
+
+@contextmanager
+def received(upload: UploadFile) -> Iterator[Path]:
+    with _scratch() as folder:
+        path = folder / plain_name(upload.filename or "")
+        with path.open("wb") as file:
+            shutil.copyfileobj(upload.file, file)
+        yield path
+
+
+def download(name: str, write: Callable[[Path], Any]) -> Response:
+    """The file that `write` makes. Videos and pictures show in the browser, and the rest is saved."""
+    with _scratch() as folder:
+        path = folder / plain_name(name)
+        write(path)
+        content = path.read_bytes()
+    media_type = MEDIA_TYPES.get(path.suffix, "application/octet-stream")
+    way = "inline" if media_type.startswith(("video", "image")) else "attachment"
+    disposition = f"{way}; filename*=UTF-8''{quote(path.name)}"
+    return Response(content, media_type=media_type, headers={"Content-Disposition": disposition})
+
+
+FILE_REPLY: dict[str, Any] = {"response_class": Response, "responses": {200: {"content": {"*/*": {}}}}}

@@ -1,0 +1,110 @@
+"""A task's skills."""
+
+import threading
+from functools import partial
+from typing import Annotated, Any, Literal
+
+from fastapi import APIRouter, File, Response, UploadFile
+from fastapi.responses import FileResponse
+
+from agent_runtime import skill_files
+from agent_runtime.api import replies, requests
+from agent_runtime.server.host import TheHost
+from agent_runtime.server.routes.shared import (
+    FILE_REPLY,
+    Backbone,
+    Number,
+    Page,
+    TaskName,
+    download,
+    received,
+)
+from agent_runtime.server.videos import comparison_file
+from latent_store import MissingError
+
+router = APIRouter(prefix="/api/tasks/{task}", tags=["skills"])
+_plotting = threading.Lock()  # Matplotlib is not thread-safe.
+
+
+@router.get("/skills", response_model=list[replies.Skill])
+def list_skills(host: TheHost, task: TaskName, page: Page, backbone: Backbone = None) -> Any:
+    """Every version, on every backbone unless one is named. A task that was never used has none."""
+    full_name = host.runtime.task(task).task.full_name
+    fingerprint = host.workbench.catalog.backbone(backbone).fingerprint if backbone else None
+    with host.bank.read() as bank:
+        return page.of(partial(bank.skills.page, full_name, fingerprint))
+
+
+@router.post("/skills", response_model=replies.Skill, status_code=201)
+def register_skill(host: TheHost, task: TaskName, skill: requests.NewSkill, backbone: Backbone = None) -> Any:
+    """Store the next version and make it active, with no trial."""
+    backbone = skill.backbone or backbone
+    return host.runtime.register(task, prompt=skill.prompt, latent=skill.latent, backbone=backbone)
+
+
+@router.post("/skills/file", response_model=replies.Skill, status_code=201)
+def upload_skill(
+    host: TheHost,
+    task: TaskName,
+    file: Annotated[UploadFile, File(description="A .safetensors or .npy latent, or a video.")],
+    backbone: Backbone = None,
+) -> Any:
+    """Register a latent or a video prompt."""
+    with received(file) as path:
+        if path.suffix.lower() in (*skill_files.SUFFIXES, ".pkl", ".pt", ".pth", ".npz"):
+            return host.runtime.register(task, file=path, backbone=backbone)
+        return host.runtime.register(task, video=path, backbone=backbone)
+
+
+@router.get("/skills/{version}", response_model=replies.SkillDetail)
+def get_skill(host: TheHost, task: TaskName, version: Number, backbone: Backbone = None) -> Any:
+    skill = host.runtime.skill(task, version, backbone=backbone)
+    return vars(skill) | {"latent": skill.latent.tolist()}
+
+
+@router.get("/skills/{version}/export", **FILE_REPLY)
+def export_skill(
+    host: TheHost,
+    task: TaskName,
+    version: Number,
+    format: Literal["safetensors", "npy"] = "safetensors",
+    backbone: Backbone = None,
+) -> Response:
+    write = partial(host.runtime.export, task, version=version, backbone=backbone)
+    return download(f"{task}-{version}.{format}", write)
+
+
+@router.get("/skills/{version}/curve", **FILE_REPLY)
+def get_curve(host: TheHost, task: TaskName, version: Number, backbone: Backbone = None) -> Response:
+    """The learning curve, as PNG."""
+    with _plotting:
+        return download(
+            "curve.png", partial(host.runtime.save_plot, task, version=version, backbone=backbone)
+        )
+
+
+@router.get("/skills/{version}/video", **FILE_REPLY)
+def get_comparison(host: TheHost, task: TaskName, version: Number, backbone: Backbone = None) -> Response:
+    """Before and after, as MP4, once a `video` job has filmed them."""
+    name = comparison_file(host.runtime.skill(task, version, backbone=backbone))
+    if not host.bank.files.size(name):
+        raise MissingError(f"Version {version} has not been filmed. Submit a job of the kind `video`.")
+    return FileResponse(host.bank.files.folder / name, media_type="video/mp4")
+
+
+@router.post("/skills/{version}/promote", response_model=replies.Skill)
+def promote(host: TheHost, task: TaskName, version: Number, backbone: Backbone = None) -> Any:
+    """Make a version active, with no trial."""
+    return host.runtime.promote(task, version, backbone=backbone)
+
+
+@router.post("/rollback", response_model=replies.Skill)
+def roll_back(host: TheHost, task: TaskName, backbone: Backbone = None) -> Any:
+    """Undo the latest promotion that still stands."""
+    return host.runtime.rollback(task, backbone=backbone)
+
+
+@router.get("/history", response_model=list[replies.Activation])
+def get_history(host: TheHost, task: TaskName, backbone: Backbone = None) -> Any:
+    """Promotions and rollbacks, oldest first."""
+    return host.runtime.history(task, backbone=backbone)

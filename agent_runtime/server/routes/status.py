@@ -1,0 +1,59 @@
+"""The host's health, metrics and plugins."""
+
+import json
+import subprocess
+import sys
+import threading
+from contextlib import suppress
+from typing import Any
+
+from fastapi import APIRouter, HTTPException, Request, Response
+from fastapi.responses import PlainTextResponse
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+
+from agent_runtime.api import replies
+from agent_runtime.contracts import AgentRuntimeError
+from agent_runtime.server.host import TheHost
+
+SECONDS_TO_LIST_PLUGINS = 60
+open_router, router = APIRouter(tags=["status"]), APIRouter(tags=["status"])
+_listing = threading.Lock()
+
+
+@open_router.get("/healthz")
+async def get_health() -> dict[str, str]:
+    """The one route that needs no token."""
+    return {"status": "ok"}
+
+
+@router.get("/metrics", response_class=PlainTextResponse)
+def get_metrics(request: Request) -> Response:
+    """In Prometheus's text format."""
+    return Response(generate_latest(request.app.state.metrics), media_type=CONTENT_TYPE_LATEST)
+
+
+@router.get("/api/worlds", response_model=list[replies.World])
+def list_worlds(host: TheHost) -> Any:
+    worlds = []
+    for name in host.workbench.catalog.names("world"):
+        with suppress(AgentRuntimeError):  # /api/plugins says why.
+            events = [*host.workbench.catalog.world(name).events, "reward"]
+            worlds.append({"name": name, "events": events, "default": name == host.runtime.config.world})
+    return worlds
+
+
+@router.get("/api/plugins", response_model=list[replies.Plugin])
+def list_plugins(host: TheHost) -> Any:
+    """As the next job would find them. They are loaded in a new process, so this takes seconds."""
+    config = host.runtime.config.file
+    command = [sys.executable, "-P", "-m", "agent_runtime", "--bank", str(host.bank.path)]
+    command += [*(["--config", str(config)] if config.is_absolute() else []), "plugins", "--json"]
+    if not _listing.acquire(blocking=False):
+        raise HTTPException(429, "The plugins are being listed for another request. Try again in a moment.")
+    try:
+        listed = subprocess.run(command, capture_output=True, timeout=SECONDS_TO_LIST_PLUGINS, check=True)
+        return json.loads(listed.stdout)
+    except (subprocess.SubprocessError, ValueError):
+        raise HTTPException(424, "A plugin hung or died as it loaded. Run `agent-runtime plugins`.") from None
+    finally:
+        _listing.release()

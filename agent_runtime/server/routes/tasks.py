@@ -1,0 +1,98 @@
+"""Tasks, and the mark that keeps one improving."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import ExitStack
+from typing import Annotated, Any
+
+from fastapi import APIRouter, File, Query, Request, Response, UploadFile
+
+from agent_runtime import skill_files, yaml_files
+from agent_runtime.api import replies, requests
+from agent_runtime.contracts import AgentRuntimeError
+from agent_runtime.contracts.settings import lowered
+from agent_runtime.server.host import Host, TheHost
+from agent_runtime.server.routes.shared import USUAL_PAGE, Backbone, Limit, TaskName, link_next, received
+from agent_runtime.task_library import TaskEntry
+
+router = APIRouter(prefix="/api/tasks", tags=["tasks"])
+Fragment = Annotated[str, Query(max_length=300)]
+
+
+def _described(host: Host, entries: Sequence[TaskEntry]) -> list[dict[str, Any]]:
+    standings = defaultdict(list)
+    with host.bank.read() as bank:
+        for standing in bank.skills.standings([entry.task.full_name for entry in entries]):
+            standings[standing.task].append(standing)
+    return [
+        entry.as_json() | {"task": entry.task.full_name, "skills": standings[entry.task.full_name]}
+        for entry in entries
+    ]
+
+
+@router.get("", response_model=list[replies.Task])
+def list_tasks(
+    host: TheHost,
+    request: Request,
+    response: Response,
+    search: Fragment = "",
+    after: Fragment = "",
+    limit: Limit = USUAL_PAGE,
+) -> Any:
+    """In order of full name: those that hold `search` and come after `after`."""
+    entries = host.workbench.tasks.all(search, after, limit + 1)
+    if len(entries) > limit:
+        link_next(request, response, after=entries[limit - 1].task.full_name)
+    return _described(host, entries[:limit])
+
+
+@router.post("", response_model=replies.Task, status_code=201)
+def add_task(host: TheHost, task: requests.NewTask, backbone: Backbone = None) -> Any:
+    """Add a task, or a new revision of one."""
+    entry = host.runtime.add_task(task.model_dump(exclude_none=True), backbone=backbone)
+    return _described(host, [entry])[0]
+
+
+@router.post("/file", response_model=replies.Task, status_code=201)
+def upload_task(
+    host: TheHost,
+    file: Annotated[UploadFile, File(description="The task's YAML.")],
+    prompt: Annotated[UploadFile | None, File(description="A video or a latent to prompt with.")] = None,
+    backbone: Backbone = None,
+) -> Any:
+    """Add a task from its file."""
+    with ExitStack() as uploads:
+        path = uploads.enter_context(received(file))
+        definition = yaml_files.read(path, "task file")
+        if prompt is not None and isinstance(definition, dict):
+            given = uploads.enter_context(received(prompt))
+            kind = "latent" if given.suffix.lower() in skill_files.SUFFIXES else "video"
+            definition = {key: value for key, value in definition.items() if lowered(key) != "prompt"}
+            definition["prompt"] = {kind: str(given)}
+        elif host.workbench.tasks.check(definition, path.name).prompt.text is None:
+            raise AgentRuntimeError(f"{path.name} names a file as its prompt. Upload that too, as `prompt`.")
+        return _described(host, [host.runtime.add_task(definition, backbone=backbone)])[0]
+
+
+@router.get("/{task}", response_model=replies.TaskDetail)
+def get_task(host: TheHost, task: TaskName) -> Any:
+    [described] = _described(host, [host.runtime.task(task)])
+    with host.bank.read() as bank:
+        return described | {
+            "labels": bank.labels.count(described["task"]),
+            "demonstrations": len(bank.episodes.of_task(described["task"], "demonstration")),
+            "improving": bank.improvements.of_task(described["task"]),
+        }
+
+
+@router.put("/{task}/improving", response_model=replies.Improvement)
+def keep_improving(host: TheHost, task: TaskName, terms: requests.Improve) -> Any:
+    """Spend idle time on this task, until its budget is spent or it reaches a plateau."""
+    mark = host.runtime.continual.start(task, **terms.model_dump())
+    host.supervisor.wake()
+    return mark
+
+
+@router.delete("/{task}/improving", response_model=replies.Improvement)
+def stop_improving(host: TheHost, task: TaskName, backbone: Backbone = None) -> Any:
+    return host.runtime.continual.stop(task, backbone=backbone)

@@ -1,0 +1,69 @@
+"""The host's handle on a job's process."""
+
+import json
+import logging
+import signal
+import subprocess
+import threading
+import time
+from functools import partial
+
+from agent_runtime.tuning import processes
+from agent_runtime.workbench import Workbench
+from latent_store import JobRecord
+
+LONGEST_LINE = 2000
+CLOSING_SECONDS = 5
+
+log = logging.getLogger(__name__)
+
+
+class RunningJob:
+    def __init__(self, job: JobRecord, workbench: Workbench) -> None:
+        self.job = job
+        config = workbench.config.file
+        orders = {
+            "bank": str(workbench.bank.path),
+            "job": job.id,
+            "attempt": job.attempts,
+            "config": str(config) if config.is_absolute() else None,  # The defaults have no place on disk.
+            "workers": workbench.workers,
+        }
+        self._process = processes.start(
+            "agent_runtime.server.job_process",
+            [json.dumps(orders)],
+            {"PYTHONUNBUFFERED": "1"},
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+        )
+        self._progress, self._progressed_at = job.progress, time.monotonic()
+        self._last_line = ""
+        self._listener = threading.Thread(target=self._relay_output, daemon=True)
+        self._listener.start()
+
+    @property
+    def has_exited(self) -> bool:
+        return self._process.poll() is not None
+
+    def stalled_seconds(self, now: JobRecord) -> float:
+        if now.progress != self._progress:
+            self._progress, self._progressed_at = now.progress, time.monotonic()
+        return time.monotonic() - self._progressed_at
+
+    def stop(self, grace_seconds: float = 0) -> None:
+        processes.stop(self._process, grace_seconds)
+        self._listener.join(CLOSING_SECONDS)  # Its workers hold the pipe open until they too have gone.
+
+    def obituary(self) -> str:
+        status = self._process.returncode
+        how = f"was killed ({signal.strsignal(-status)})" if status < 0 else f"exited with status {status}"
+        last_words = f" Its last output: {self._last_line}" if self._last_line else ""
+        return f"The job's process {how}. A plugin may have crashed, or memory run out.{last_words}"
+
+    def _relay_output(self) -> None:
+        assert self._process.stdout is not None
+        with self._process.stdout as output:
+            for line in iter(partial(output.readline, LONGEST_LINE), b""):
+                if text := line.decode(errors="replace").strip():
+                    self._last_line = text
+                    log.info("%s", text, extra={"job": self.job.id})

@@ -1,0 +1,39 @@
+// Calls to the host. The login cookie stands in for the token.
+
+export function url(path, query = {}) {
+  const given = Object.entries(query).filter(([, value]) => value != null && value !== "");
+  return `/api/${path.map(encodeURIComponent).join("/")}${given.length ? `?${new URLSearchParams(given)}` : ""}`;
+}
+
+export async function request(address, options) {
+  const response = await fetch(address, options).catch(() => {
+    throw new Error("The host does not answer. Check that `agent-runtime serve` is running.");
+  });
+  if (response.ok) return response;
+  const problem = await response.json().catch(() => ({ detail: `The host answered ${response.status}.` }));
+  throw Object.assign(new Error(problem.detail), { status: response.status });
+}
+
+export async function send(method, address, body) {
+  const json = body && { body: JSON.stringify(body), headers: { "Content-Type": "application/json" } };
+  const response = await request(address, { method, ...json });
+  return response.status === 204 ? null : response.json();
+}
+
+export const get = (address) => send("GET", address);
+
+export async function upload(address, files) {
+  const body = new FormData();
+  for (const [name, file] of Object.entries(files)) if (file) body.append(name, file);
+  return (await request(address, { method: "POST", body })).json();
+}
+
+export async function page(address) {
+  const response = await request(address);
+  return { items: await response.json(), next: response.headers.get("Link")?.match(/<(.*)>/)[1] };
+}
+
+export async function all(address) {
+  const { items, next } = await page(address);
+  return next ? [...items, ...(await all(next))] : items;
+}

@@ -1,0 +1,30 @@
+// Shows the view that the address names.
+
+import { bankView } from "./bank.js";
+import { empty, fill, h, notify } from "./dom.js";
+import { jobsView } from "./jobs.js";
+import { taskView } from "./task.js";
+
+let current = new AbortController();
+
+async function show() {
+  current.abort();
+  const { signal } = (current = new AbortController());
+  const root = h("div");
+  fill(document.querySelector("main"), root);
+  document.title = "agent-runtime";
+  try {
+    const [section, ...rest] = location.hash.split("/").slice(1).map(decodeURIComponent);
+    const view = section === "tasks" ? taskView : section === "jobs" ? jobsView : bankView;
+    await view(root, signal, ...rest);
+  } catch (error) {
+    fill(root, empty("This cannot be shown", error.message, h("a", { href: "#/" }, "Back to the bank")));
+  }
+}
+
+addEventListener("hashchange", show);
+addEventListener("unhandledrejection", (event) => {
+  event.preventDefault();
+  notify(event.reason.message, "failed");
+});
+show();

@@ -1,0 +1,94 @@
+// Playing the task from the keyboard, and keeping the episodes as demonstrations.
+
+import { all, send, upload, url } from "./api.js";
+import { button, chip, fill, filePicker, h, notify, onKeys, plural, row, table, when, words } from "./dom.js";
+
+const KEY_NAMES = { ArrowUp: "↑", ArrowDown: "↓", ArrowLeft: "←", ArrowRight: "→", Period: "." };
+
+export async function playingTab(body, context) {
+  const [game, saved] = [h("div.columns"), h("section.card")];
+  let round = new AbortController();
+
+  async function listSaved() {
+    const found = await all(context.url(["episodes"], { source: "demonstration", backbone: null }));
+    const rows = found.map(({ id, steps, created_at }) => {
+      const watch = h("a", { href: url(["episodes", id, "export"]), target: "_blank" }, `Episode ${id}`);
+      return row([watch, steps, when(created_at), button("Remove", () => send("DELETE", url(["episodes", id])).then(reload))]);
+    });
+    fill(saved, table(["Demonstration", "Steps", "Saved", ""], rows)).hidden = !rows.length;
+  }
+
+  const reload = () => Promise.all([context.reload(), listSaved()]);
+
+  async function restart() {
+    round.abort();
+    round = new AbortController();
+    const signal = AbortSignal.any([round.signal, context.signal]);
+    const play = await send("POST", url(["plays"]), { task: context.task.task, backbone: context.backbone });
+    let isSaved = false;
+    const discard = () => isSaved || fetch(url(["plays", play.id]), { method: "DELETE", keepalive: true });
+    if (signal.aborted) return discard();
+    signal.addEventListener("abort", discard);
+    addEventListener("pagehide", discard, { signal });
+    const save = async () => {
+      const episode = await send("POST", url(["plays", play.id, "save"]));
+      isSaved = true;
+      notify(`Saved ${plural(episode.steps, "step")} as a demonstration.`);
+      await Promise.all([reload(), restart()]);
+    };
+    fill(game, panels(play, save, restart, signal));
+  }
+
+  async function importFiles(files) {
+    try {
+      for (const file of files) await upload(context.url(["demonstrations", "file"]), { file });
+    } finally {
+      await reload();
+    }
+  }
+
+  const advice = h("p.soft.grow", "The world moves one step for each key. Show what you want, then save it.");
+  const tune = button("Tune from demonstrations", () => context.submit("tune", { source: "demos" }), { primary: true });
+  fill(body, h("div.row", advice, filePicker("Import", ".npz,.safetensors", importFiles, true), tune), game, saved);
+  await listSaved();
+  await restart().catch((error) => fill(game, h("section.card", error.message)));
+}
+
+function panels(play, save, restart, signal) {
+  const [screen, status, inventory, events] = [h("img.screen", { alt: "The game" }), h("h2.grow"), h("div.row"), h("div.row")];
+  const counts = (totals) => Object.entries(totals).map(([name, count]) => count > 0 && chip(`${words(name)} ${count}`, ""));
+  let [moves, isOver, lastPress, pending] = [Promise.resolve(), false, 0, 0];
+
+  function draw(scene) {
+    isOver = scene.over;
+    screen.src = `data:image/png;base64,${scene.picture}`;
+    status.textContent = `Step ${scene.step} of ${play.horizon}${isOver ? ": over" : ""}`;
+    fill(inventory, h("span.soft", "Holding"), counts(scene.inventory));
+    fill(events, h("span.soft", "So far"), counts(scene.events));
+  }
+
+  /** Every press counts, in order. A held key repeats at the world's own pace. */
+  const press = (control) => (event) => {
+    if (event.repeat && (pending || event.timeStamp - lastPress < 1000 / play.frames_per_second)) return;
+    [lastPress, pending] = [event.timeStamp, pending + 1];
+    moves = moves
+      .then(() => isOver || signal.aborted || send("POST", url(["plays", play.id, "move"]), { control }).then(draw))
+      .catch((error) => notify(error.message, "failed"))
+      .finally(() => pending--);
+  };
+
+  const saveButton = button("Save", () => moves.then(save), { primary: true, key: "Enter" });
+  const discardButton = button("Discard", restart, { key: "Esc" });
+  const keys = play.controls.flatMap(({ name, keys }) => keys.map((code) => [code, press(name)]));
+  onKeys(Object.fromEntries(keys), signal, { repeats: true });
+  onKeys({ Enter: () => saveButton.click(), Escape: () => discardButton.click() }, signal);
+  draw(play.scene);
+  const legend = play.controls.map(({ name, keys }) => {
+    const caps = keys.map((code) => h("kbd", KEY_NAMES[code] ?? code.replace(/^(Key|Digit)/, "")));
+    return h("div.row", caps, words(name));
+  });
+  return [
+    h("section.card", h("div.screens", screen)),
+    h("section.card", h("div.row", status, discardButton, saveButton), inventory, events, h("div.controls", legend)),
+  ];
+}
