@@ -6,8 +6,9 @@ from typing import Literal
 import numpy as np
 
 from agent_runtime import arguments, user_files
-from agent_runtime.contracts import UnknownNameError
+from agent_runtime.contracts import Episode, UnknownNameError
 from agent_runtime.teaching import demonstration_files
+from agent_runtime.tuning import episode_files
 from agent_runtime.workbench import Workbench
 from latent_store import StoredEpisode, arrays
 
@@ -48,6 +49,10 @@ class Archive:
     def get(self, episode: int) -> StoredEpisode:
         with self._bank.read() as bank:
             return bank.episodes.get(arguments.whole("episode", episode, 0, arguments.LARGEST) or 0)
+
+    def load(self, episode: StoredEpisode) -> Episode:
+        backbone = self._workbench.catalog.backbone(episode.backbone)
+        return episode_files.load(self._bank.files, backbone, episode.record())
 
     def steps(self, episode: StoredEpisode) -> dict[str, np.ndarray]:
         """The arrays of its file."""

@@ -13,12 +13,12 @@ from typer.testing import CliRunner
 import toys
 from agent_runtime import Runtime
 from agent_runtime.cli import app
+from toys import WALK
 
 settings.register_profile("repeatable", derandomize=True, deadline=None, database=None)
 settings.load_profile("repeatable")
 
 SMALL = {"trial": {"pairs": 32}, "report_episodes": 24, "workers": 1}
-WALK = {"name": "walk", "world": "line", "prompt": "walk", "horizon": 10, "reward": {"right": 1}}
 
 
 @pytest.fixture(autouse=True)

@@ -16,6 +16,7 @@ from agent_runtime import contracts
 from agent_runtime.contracts import Backbone, Candidate, Optimizer, Schedule, World, hookimpl
 from agent_runtime.contracts.distributions import Categorical
 
+WALK = {"name": "walk", "world": "line", "prompt": "walk", "horizon": 10, "reward": {"right": 1}}
 LEFT, STAY, RIGHT = range(3)
 GO_RIGHT = np.array([-9, -9, 9, 0, 0, 0], np.float32)
 GO_LEFT = np.array([9, -9, -9, 0, 0, 0], np.float32)
@@ -25,7 +26,7 @@ class LineSetup(contracts.Settings):
     fault: Literal["none", "raise", "hang", "die", "nan"] = "none"
     faulty_every: int = 1
     """The fault strikes seeds that this divides."""
-    once: str | None = None
+    once: Path | None = None
     """A file whose existence shows that the fault has struck already."""
 
 
@@ -56,9 +57,9 @@ class LineEnv(gymnasium.Env):
 
     def _strike(self):
         if self.setup.once:
-            if Path(self.setup.once).exists():
+            if self.setup.once.exists():
                 return {}
-            Path(self.setup.once).touch()
+            self.setup.once.touch()
         if self.setup.fault == "raise":
             raise RuntimeError("the line snapped")
         if self.setup.fault == "hang":

@@ -4,8 +4,9 @@ from dataclasses import dataclass, replace
 from typing import get_args
 
 from agent_runtime import arguments
+from agent_runtime.archive import Archive
 from agent_runtime.contracts import Episode, UnknownNameError
-from agent_runtime.tuning import blind_trial, episode_files
+from agent_runtime.tuning import blind_trial
 from agent_runtime.workbench import Workbench
 from latent_store import BlindTrial, MissingError, StoredEpisode
 from latent_store.blind_trials import Choice, TrialState
@@ -39,12 +40,8 @@ class TrialBook:
 
     def pair(self, trial: int, position: int) -> tuple[Episode, Episode]:
         """The left episode and the right."""
-        left, right = self.stored_pair(trial, position)
-        backbone = self._workbench.catalog.backbone(left.backbone)
-        first, second = (
-            episode_files.load(self._bank.files, backbone, one.record()) for one in (left, right)
-        )
-        return replace(first, id=None), replace(second, id=None)
+        left, right = map(Archive(self._workbench).load, self.stored_pair(trial, position))
+        return replace(left, id=None), replace(right, id=None)
 
     def stored_pair(self, trial: int, position: int) -> tuple[StoredEpisode, StoredEpisode]:
         pair = blind_trial.pair_of(self._stored(trial), position)

@@ -19,6 +19,7 @@ Play = Callable[[], list[Episode]]
 """Plays one batch with the round's latent."""
 
 MOST_BATCHES = 3
+ROUNDS_ON_LABELS = 6
 EPISODES_AGAINST_DEMOS = 64
 
 
@@ -80,7 +81,8 @@ class Labels:
         self.digest = hashlib.sha256(pairs.tobytes()).hexdigest()
 
     def adapt(self, schedule: Schedule) -> Schedule:
-        return replace(schedule, rounds=1)  # A second would have no new labels.
+        """Several short steps on the same labels do better than one long one."""
+        return replace(schedule, rounds=min(schedule.rounds, ROUNDS_ON_LABELS))
 
     def gather(self, schedule: Schedule, play: Play) -> Lesson:
         return list(self._episodes), self._preferences

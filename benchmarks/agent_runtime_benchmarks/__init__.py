@@ -6,8 +6,12 @@ from agent_runtime.contracts import Benchmark, hookimpl
 @hookimpl
 def benchmarks() -> list[type[Benchmark]]:
     from agent_runtime_benchmarks.cost import Cost
+    from agent_runtime_benchmarks.crashes import Crashes
+    from agent_runtime_benchmarks.elicit import Elicit
     from agent_runtime_benchmarks.gains import Gains
+    from agent_runtime_benchmarks.host import HostSpeed
+    from agent_runtime_benchmarks.labels import Labels
     from agent_runtime_benchmarks.prompts import Prompts
     from agent_runtime_benchmarks.stock import Stock
 
-    return [Gains, Prompts, Stock, Cost]
+    return [Gains, Prompts, Stock, Cost, Labels, Elicit, HostSpeed, Crashes]

@@ -34,3 +34,24 @@ def test_pgt_reports_each_cell_and_resumes_from_its_files(cli):
 def test_stock_scores_by_the_games_own_counters(cli):
     [row] = cli.json("bench", "stock", "--set", "tasks=[collect_wood]", "--set", "episodes=2")["rows"]
     assert row["before"] > 3
+
+
+def test_labels_reports_each_count_and_error_rate(cli, write_yaml):
+    write_yaml("runtime.yaml", {"workers": 1, "trial": {"blind_pairs": 5}})
+    sizes = ("--set", "labels=[6]", "--set", "repeats=1", "--set", "episodes=4")
+    rows = cli.json("bench", "labels", *sizes)["rows"]
+    assert [(row["labels"], row["wrong"]) for row in rows] == [(6, 0), (6, 0.2)] * 2
+    assert 0 <= rows[0]["before"] <= 100 and any(row["gain"] for row in rows)
+
+
+def test_elicit_tunes_from_the_reward_and_from_demonstrations(cli):
+    rows = cli.json("bench", "elicit", "--set", "demonstrations=2")["rows"]
+    assert [row["rounds"][0]["pairs"] for row in rows if row["source"] == "demos"] == [2 * 16] * 2
+    assert "all tie" in rows[2]["reason"]
+
+
+def test_a_host_that_is_killed_under_load_loses_nothing(cli):
+    counts = cli.json("bench", "crashes", "--set", "kills=2", "--set", "longest_life=4")
+    assert all(counts[f"{what} acknowledged"] for what in ("Skills", "Labels", "Jobs"))
+    faults = [what for what in counts if any(word in what for word in ("lost", "failed", "no ", "refused"))]
+    assert [counts[what] for what in faults] == [0] * 6

@@ -109,3 +109,21 @@ def test_a_two_frame_episode_makes_a_prompt_that_survives_task_show(cli, write_y
     cli.text("task", "add", write_yaml("a.yaml", task | {"prompt": {"video": "best.mp4"}}))
     Path("shown.yaml").write_text(cli.text("task", "show", "quick"))
     assert cli.json("task", "add", "shown.yaml")["revision"] == 2
+
+
+def test_a_task_with_no_reward_is_labelled_shown_and_tuned(cli, write_yaml):
+    cli.text("task", "add", write_yaml("a.yaml", {"name": "roam", "prompt": "explore", "horizon": 8}))
+    cli.text("collect", "roam", "--episodes", 4, "--per-start", 2)
+    first, second, *_ = cli.json("episode", "list", "roam")
+    cli.text("label", "add", first["id"], "Better", second["id"])
+    cli.text("label", "export", "roam", "--out", "labels.csv")
+    cli.text("label", "remove", 1)
+    assert cli.json("label", "import", "roam", "labels.csv") == {"labels": 1}
+    assert "blind trial 1" in cli.text("tune", "roam", "--from", "labels", "--rounds", 1)
+    cli.text("episode", "export", first["id"], "--out", "shown.npz")
+    [shown] = cli.json("demonstration", "import", "roam", "shown.npz")
+    cli.text("demonstration", "remove", shown["id"])
+    assert cli.json("demonstration", "list", "roam") == []
+    assert "no reward" in cli.error("task", "keep-improving", "roam")
+    cli.text("task", "keep-improving", "eat_cow", "--budget", 999)
+    assert "improving, 0 of 999" in cli.text("task", "show", "eat_cow")

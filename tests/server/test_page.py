@@ -20,7 +20,7 @@ CONFIG = {
 }
 MARKUP = "explore <img src=x onerror=alert(1)>"
 MOVE_UP, MOVE_DOWN = 3, 4
-PATIENCE_MS = 240_000
+PATIENCE_MS = int(os.environ.get("P", 240_000))
 
 
 @pytest.fixture(scope="module")

@@ -1,7 +1,7 @@
 // Every task, and the forms that add one.
 
 import { get, page, send, upload, url } from "./api.js";
-import { ask, button, chip, field, fill, h, plural, row, select, table, words } from "./dom.js";
+import { ask, button, chip, field, fill, h, options, plural, row, select, table, words } from "./dom.js";
 import { taskLink } from "./links.js";
 
 export async function bankView(root) {
@@ -47,7 +47,7 @@ async function addTask() {
   const reward = select("event", []);
   world.onchange = () => {
     const events = worlds[world.selectedIndex].events.map((name) => [name, words(name)]);
-    fill(reward, [...select("", [["", "Nothing: people label it"], ...events]).children]);
+    fill(reward, options([["", "Nothing: people label it"], ...events]));
   };
   world.onchange();
   const fields = [

@@ -26,9 +26,8 @@ export function table(headings, rows) {
 
 export const row = (cells, properties = {}) => h("tr", properties, cells.map((cell) => h("td", [cell])));
 
-export function select(name, choices) {
-  return h("select", { name }, choices.map(([value, text]) => h("option", { value }, text)));
-}
+export const options = (choices) => choices.map(([value, text]) => h("option", { value }, text));
+export const select = (name, choices) => h("select", { name }, options(choices));
 
 export function score(estimate, metric) {
   if (estimate?.mean == null) return "";

@@ -1,0 +1,98 @@
+"""`bench elicit`: demonstrations of something that the prompt almost never does."""
+
+from __future__ import annotations
+
+import itertools
+import random
+from collections.abc import Callable, Iterator
+from dataclasses import asdict
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from pydantic import Field
+
+from agent_runtime import Runtime, contracts
+from agent_runtime.cli.output import score
+from agent_runtime.contracts import Benchmark, Findings
+from agent_runtime.tuning import starts
+from agent_runtime_benchmarks.cells import Cells, Figures
+from agent_runtime_benchmarks.tables import table
+from agent_runtime_plugins.backbones.crafter_small.pretraining.tactics import Style, Tactics
+from agent_runtime_plugins.backbones.crafter_small.pretraining.view import View
+from agent_runtime_plugins.worlds.crafter.names import ACTIONS
+
+if TYPE_CHECKING:
+    from agent_runtime.tuning.assignment import Assignment
+
+Script = Callable[[Tactics], str]
+_COMMON = {"world": "crafter", "metric": "success"}
+# The play that the backbone was pretrained on never does either on purpose.
+BEHAVIOURS: list[tuple[Figures, Script]] = [
+    (
+        {"name": "spare_pickaxe", "prompt": "make a wood pickaxe", "horizon": 40, **_COMMON}
+        | {
+            "setup": {"inventory": {"wood_pickaxe": 1, "stone_pickaxe": 1}},
+            "reward": {"make_wood_pickaxe": 1},
+        },
+        lambda tactics: tactics.pursue("make_wood_pickaxe"),
+    ),
+    (
+        {"name": "enter_lava", "prompt": "walk into lava", "horizon": 30, **_COMMON}
+        | {"setup": {"nearby": {"lava": 4}}, "reward": {"death": 1}},
+        lambda tactics: f"move_{tactics.view.route(tactics.view.where('lava'), 2) or tactics.heading}",
+    ),
+]
+
+
+class Elicit(Benchmark):
+    """Tunes from scripted demonstrations where the reward has next to nothing to go on."""
+
+    name = "elicit"
+
+    class Settings(contracts.Settings):
+        demonstrations: int = Field(default=20, ge=1, le=1000)
+        seed: int = Field(default=0, ge=0)
+
+    def run(self, open_runtime: Callable[[Path], Any], folder: Path) -> Findings:
+        cells, inputs = Cells(open_runtime, folder), self.settings.model_dump()
+        rows = [
+            cells.get(source, task, inputs, partial(self._measure, f"crafter.{task['name']}", script, source))
+            for task, script in BEHAVIOURS
+            for source in ("reward", "demos")
+        ]
+        lines = [
+            [
+                *(row["task"].partition(".")[2], row["source"]),
+                *(score(row[when], row[f"{when}_interval"], "success") for when in ("before", "after")),
+                f"{row['training_episodes']:,}",
+            ]
+            for row in rows
+        ]
+        return Findings({"rows": rows}, table(("Task", "Tuned from", "Before", "After", "Episodes"), lines))
+
+    def _measure(self, task: str, script: Script, source: Any, runtime: Runtime, _: Path) -> Figures:
+        if source == "demos":
+            assignment = runtime.workbench.assign(runtime.task(task), None)
+            shown = _successes(assignment, script, self.settings.seed)
+            for observations, actions in itertools.islice(shown, self.settings.demonstrations):
+                runtime.demonstrations.add(task, observations, actions)
+        return asdict(runtime.tune(task, source=source, seed=self.settings.seed))
+
+
+def _successes(assignment: Assignment, script: Script, seed: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """The script sees only the screen, and plays training worlds."""
+    task, world = assignment.task, assignment.world
+    env, chance = world.make(world.Setup.model_validate(task.setup)), random.Random(seed)
+    for start in starts.for_training([3, seed], 100_000):
+        tactics, frames, actions = Tactics(Style.draw(chance), chance), [env.reset(seed=start.seed)[0]], []
+        for _ in range(task.horizon):
+            tactics.view = View(assignment.backbone.perceive(frames[-1][None])[0].numpy().tobytes())
+            actions.append(ACTIONS.index(script(tactics)))
+            frame, _reward, died, _truncated, info = env.step(actions[-1])
+            frames.append(frame)
+            if info["events"].keys() & task.reward.keys():
+                yield np.stack(frames), np.array(actions)
+            if died or info["events"].keys() & task.reward.keys():
+                break

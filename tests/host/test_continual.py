@@ -1,0 +1,44 @@
+import pytest
+
+from agent_runtime import AgentRuntimeError, continual
+
+
+def run_step(runtime, **result):
+    """Plays the host's part for one job, and returns its request."""
+    with runtime.workbench.bank.write() as bank:
+        job = bank.jobs.claim(continual.queue_next(bank).id)
+        assert continual.queue_next(bank) is None
+        bank.jobs.succeed(job, {"rounds": [{}], "episodes_used": 100} | result)
+        continual.settle(bank)
+    return job.request
+
+
+def test_all_of_a_tasks_trials_share_one_error_budget(open_toy):
+    assert 0.999 < sum(map(continual.share_of_errors, range(1, 10_000))) < 1
+    runtime, numbers = open_toy(), []
+    for _ in range(2):
+        runtime.continual.start("walk", patience=2)
+        numbers += [run_step(runtime, promoted=won)["trial_number"] for won in (False, True, False, False)]
+        assert runtime.continual.status("walk")[0].state == "plateau"
+    assert numbers == list(range(1, 9))
+
+
+def test_each_job_gets_what_is_left_of_the_budget(open_toy):
+    runtime = open_toy()
+    runtime.continual.start("walk", budget=250)
+    assert [run_step(runtime, promoted=True)["budget"] for _ in range(2)] == [250, 150]
+    run_step(runtime, promoted=False, rounds=[], episodes_used=0)
+    [mark] = runtime.continual.status("walk")
+    assert (mark.state, mark.spent) == ("spent", 200)
+
+
+def test_stopping_cancels_the_job(open_toy):
+    runtime = open_toy()
+    with pytest.raises(AgentRuntimeError, match="trial alone takes 64"):
+        runtime.continual.start("walk", budget=64)
+    runtime.continual.start("walk")
+    with runtime.workbench.bank.write() as bank:
+        job = continual.queue_next(bank)
+    assert runtime.continual.stop("walk").state == "stopped"
+    with runtime.workbench.bank.read() as bank:
+        assert bank.jobs.get(job.id).state == "cancelled"
