@@ -28,6 +28,7 @@ log = logging.getLogger(__name__)
 
 def serve(runtime: Runtime, address: str, port: int, log_level: str, announce: Callable[[str], None]) -> None:
     """Returns after SIGTERM or Ctrl-C. `announce` is given the URL that logs a browser in."""
+    monitoring.log_as_json(log_level)
     token = _token()
     with _listening(address, port) as listener:
         bound, port = listener.getsockname()[:2]
@@ -38,7 +39,6 @@ def serve(runtime: Runtime, address: str, port: int, log_level: str, announce: C
         shown = ("127.0.0.1" if where.version == 4 else "::1") if where.is_unspecified else bound
         url = f"http://{shown if where.version == 4 else f'[{shown}]'}:{port}"
         with discovery.hosting(runtime.workbench.bank, url, token):
-            monitoring.log_as_json(log_level)
             if not where.is_loopback:
                 log.warning("Other machines can reach this host, and nothing is encrypted. Put TLS in front.")
             host = Host(runtime)

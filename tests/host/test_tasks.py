@@ -5,7 +5,7 @@ import pytest
 
 import toys
 from agent_runtime import AgentRuntimeError
-from conftest import WALK
+from toys import WALK
 
 
 @pytest.mark.parametrize(

@@ -14,13 +14,12 @@ from hosts import RunningHost
 
 CONFIG = {
     "workers": 1,
-    "trial": {"pairs": 16, "blind_pairs": 12},
+    "trial": {"pairs": 16, "blind_pairs": 20},
     "report_episodes": 16,
-    "optimizers": {"pgt": {"rounds": 2}},
 }
 MARKUP = "explore <img src=x onerror=alert(1)>"
 MOVE_UP, MOVE_DOWN = 3, 4
-PATIENCE_MS = int(os.environ.get("P", 240_000))
+PATIENCE_MS = 180_000
 
 
 @pytest.fixture(scope="module")
@@ -112,6 +111,7 @@ def test_a_task_with_no_reward_is_added_labelled_tuned_and_promoted(host, page):
     while (trial := host.client.trials("head_north")[0]).state == "open":
         pair = f"/api/trials/{trial.id}/pairs/{trial.choices.index(None)}"
         answer(page, northward_key(host, [f"{pair}/left", f"{pair}/right"]))
+    assert trial.state == "won", trial.reason
     expect(page.get_by_role("heading", name="Version 1 won")).to_be_visible()
     expect(page.get_by_text("version 1 is active")).to_be_visible()
 
@@ -131,6 +131,7 @@ def test_a_reward_task_is_tuned_watched_filmed_and_marked(host, page):
     page.get_by_label("Find a task").fill("CHOP")
     page.get_by_role("link", name="crafter.chop").click()
     click(page, "Tune")
+    page.get_by_label("Rounds").fill("2")
     page.get_by_label("Episodes a round").fill("32")
     click(page, "Start")
     expect(page.get_by_text("Round 1 of 2")).to_be_visible()
