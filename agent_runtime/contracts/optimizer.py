@@ -46,7 +46,7 @@ class Round:
     task: Task
     backbone: Backbone
     latent: np.ndarray
-    """The reference: the latent that played `episodes`."""
+    """The reference: the latent that played `episodes`, unless they were labelled or demonstrated."""
     episodes: Sequence[Episode]
     preferences: Preferences
     """Empty if all scores tie."""

@@ -22,9 +22,9 @@ MOVE_UP, MOVE_DOWN = 3, 4
 PATIENCE_MS = 180_000
 
 
-@pytest.fixture(scope="module")
-def host(tmp_path_factory):
-    with RunningHost(tmp_path_factory.mktemp("page"), CONFIG) as running:
+@pytest.fixture
+def host(tmp_path):
+    with RunningHost(tmp_path, CONFIG) as running:
         yield running
 
 
