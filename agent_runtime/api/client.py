@@ -11,6 +11,7 @@ from urllib.parse import quote
 
 import httpx
 import numpy as np
+from pydantic_core import to_jsonable_python
 
 from agent_runtime import user_files
 from agent_runtime.api import discovery, replies
@@ -127,7 +128,16 @@ class Client:
             time.sleep(POLLING_SECONDS)
         return found
 
-    def episodes(self, task: str, **filters: Any) -> Iterator[replies.Episode]:
+    def episodes(
+        self,
+        task: str,
+        *,
+        source: str = "policy",
+        version: int | None = None,
+        labelled: bool | None = None,
+        backbone: str | None = None,
+    ) -> Iterator[replies.Episode]:
+        filters = {"source": source, "version": version, "labelled": labelled, "backbone": backbone}
         return self._all(replies.Episode, _of(task, "episodes"), **filters)
 
     def save_episode(self, episode: int, out: File) -> None:
@@ -161,15 +171,22 @@ class Client:
     def request(self, method: str, path: str, **options: Any) -> httpx.Response:
         """Any route, with httpx's options."""
         try:
+            if options.get("json") is not None:  # NumPy's numbers and arrays become plain ones.
+                options["json"] = to_jsonable_python(options["json"], fallback=lambda value: value.tolist())
             response = self._http.request(method, path, **options)
         except (httpx.TransportError, httpx.InvalidURL) as error:
             raise HostError(
                 f"No answer from {self._http.base_url} ({error}). Is `agent-runtime serve` running there?"
             ) from error
-        except (ValueError, TypeError) as error:
+        except (ValueError, TypeError, AttributeError) as error:
             raise AgentRuntimeError(f"The request cannot be sent: {error}.") from error
         if response.is_success:
             return response
+        if response.status_code == 401:
+            advice = (
+                f"Set {discovery.TOKEN_VARIABLE}, or give the whole URL that `agent-runtime serve` printed."
+            )
+            raise HostError(f"The host needs its token. {advice}", 401)
         try:
             detail = str(response.json()["detail"])
         except (ValueError, KeyError, TypeError):

@@ -3,7 +3,7 @@
 import json
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import ConfigDict, Field, JsonValue, field_validator, model_validator
+from pydantic import BaseModel, ConfigDict, Field, JsonValue, field_validator, model_validator
 
 from agent_runtime.arguments import LARGEST, MOST_ROUNDS
 from agent_runtime.config import MOST_EPISODES
@@ -17,6 +17,7 @@ from latent_store.blind_trials import Choice
 from latent_store.labels import Verdict
 
 LONGEST_SETTINGS = 100_000
+_FLAG_NAMES = {"from": "source", "set": "settings"}
 Name = Annotated[str, Field(min_length=1, max_length=300)]
 Number = Annotated[Count, Field(ge=0, le=LARGEST)]
 Text = Annotated[str, Field(min_length=1, max_length=LONGEST_PROMPT)]
@@ -31,7 +32,8 @@ class Request(Settings):
     def _known_keys(cls, given: Any) -> Any:
         for key in given if isinstance(given, dict) else ():
             if lowered(key) not in cls.model_fields:
-                raise ValueError(f"unknown key {key[:100]!r}. {suggestion(key, cls.model_fields)}")
+                hint = suggestion(_FLAG_NAMES.get(key) or key, cls.model_fields)
+                raise ValueError(f"unknown key {key[:100]!r}. {hint}")
         return given
 
 
@@ -132,8 +134,8 @@ class NewLabel(Request):
     other: Number | None = Field(default=None, description="For better, worse and tie.")
 
 
-class Judgement(Request):
-    choice: Choice | None = Field(default=None, description="The better side. Null takes a choice back.")
+class Judgement(BaseModel):
+    choice: Choice | None = Field(description="The better side. Null takes a choice back.")
 
 
 class Restart(Request):

@@ -127,7 +127,10 @@ def _followed(client: Client, job_id: int) -> Job:
 def _summary(job: Job) -> str:
     result = job.result or {}
     if "reason" in result:
-        return f"Version {result['version']} is active. {result['reason']}"
+        made = result["candidate_version"]
+        return f"{'Nothing was stored' if made is None else f'Made version {made}'}. {result['reason']}"
+    if job.kind == "collect" and result:
+        return f"Version {result['version']} played {result['episodes']} episodes."
     if "mean" in result:
         figure = output.score(result["mean"], result["interval"], result["metric"])
         return f"{figure} over {result['episodes']} episodes."

@@ -88,6 +88,8 @@ def _status_of(error: Exception) -> int:
 def _problem(problem: Any) -> str:
     if problem["type"] == "json_invalid":
         return f"The body is not JSON: {problem['ctx']['error']} at character {problem['loc'][-1]}."
+    if problem["type"] == "union_tag_not_found":
+        return f"{problem['ctx']['discriminator']} is missing."
     if isinstance(problem.get("input"), bytes):
         return "The body must be JSON, sent with `Content-Type: application/json`."
     place = ".".join(map(str, problem["loc"][1:] or problem["loc"]))

@@ -2,6 +2,7 @@
 
 import logging
 import time
+import warnings
 from collections.abc import Iterator
 from http import HTTPMethod
 from typing import get_args
@@ -28,6 +29,8 @@ def log_as_json(level: str) -> None:
     )
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
     logging.captureWarnings(True)
+    # FastAPI silences this itself, but with `catch_warnings`, which another thread can undo.
+    warnings.filterwarnings("ignore", message="The 'alias' attribute")
     for package in ("agent_runtime", "latent_store"):
         logging.getLogger(package).setLevel(level.upper())
 

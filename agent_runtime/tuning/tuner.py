@@ -147,9 +147,7 @@ class _Tuning:
             promoted = trial.won and bank.skills.promote(lineage, version, reason, rival)
         elif self._blind_pairs:
             reason = f"It was put up for a blind trial against version {rival}."
-            version = self._store_candidate(bank, parent, reason)
-            significance = self._request.significance
-            awaited = bank.blind_trials.open(lineage, version, rival, significance, self._blind_pairs)
+            version, awaited = self._put_up(bank, parent, reason)
 
         before = self._by_version[rival]
         after = self._candidate_scores if promoted else self._by_version[now_active.version]
@@ -180,6 +178,20 @@ class _Tuning:
             trial=trial,
             blind_trial=awaited,
         )
+
+    def _put_up(self, bank: Transaction, parent: int, reason: str) -> tuple[int, int]:
+        """The candidate's version and its blind trial. A latent that awaits one gets no second."""
+        lineage, rival = self._assignment.lineage, self._active.version
+        for trial in bank.blind_trials.of_task(lineage.task):
+            is_alike = (trial.state, trial.lineage.fingerprint, trial.rival) == (
+                "open",
+                lineage.fingerprint,
+                rival,
+            )
+            if is_alike and np.array_equal(bank.skills.get(lineage, trial.candidate).latent, self._latent):
+                return trial.candidate, trial.id
+        version, significance = self._store_candidate(bank, parent, reason), self._request.significance
+        return version, bank.blind_trials.open(lineage, version, rival, significance, self._blind_pairs)
 
     def _summary(self, scores: Scores) -> Estimate | None:
         return estimate(list(scores.values()), self._assignment.task.metric == "success") if scores else None

@@ -112,7 +112,7 @@ def test_a_two_frame_episode_makes_a_prompt_that_survives_task_show(cli, write_y
 
 
 def test_a_task_with_no_reward_is_labelled_shown_and_tuned(cli, write_yaml):
-    cli.text("task", "add", write_yaml("a.yaml", {"name": "roam", "prompt": "explore", "horizon": 8}))
+    cli.text("task", "add", write_yaml("a.yaml", {"name": "roam", "prompt": "explore", "horizon": 30}))
     cli.text("collect", "roam", "--episodes", 4, "--per-start", 2)
     first, second, *_ = cli.json("episode", "list", "roam")
     cli.text("label", "add", first["id"], "Better", second["id"])

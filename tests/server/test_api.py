@@ -100,6 +100,10 @@ def test_no_route_reads_a_path_that_the_caller_chose(host, http):
         ("/api/jobs", {"kind": "tune", "task": "walk", "rounds": 0}, 422, "rounds"),
         ("/api/jobs", {"kind": "eval", "task": "walk", "split": "ood"}, 422, "no shifted variant"),
         ("/api/jobs", {"kind": "dance", "task": "walk"}, 422, "'tune'"),
+        ("/api/jobs", {"task": "walk"}, 422, "'kind' is missing"),
+        ("/api/jobs", {"kind": "tune", "task": "walk", "from": "demos"}, 422, "Did you mean 'source'"),
+        ("/api/jobs", {"kind": "tune", "task": "walk", "source": "demos"}, 409, "no demonstrations"),
+        ("/api/jobs", {"kind": "eval", "task": "walk", "version": 9}, 404, "no version 9"),
         ("/api/jobs/999/cancel", None, 404, "no job 999"),
         ("/api/tasks", {"name": "../up", "prompt": "a"}, 422, "use letters"),
         ("/api/tasks", {"name": "a", "prompt": "a", "reward": {"rigth": 1}}, 422, "Did you mean 'right'"),
@@ -185,7 +189,7 @@ def test_labels_and_demonstrations_travel_as_files(host, http):
     client.add_task(WALK | {"name": "filed"})
     assert client.wait(client.submit("collect", "filed", episodes=4).id).result["episodes"] == 4
     first, second, *_ = client.episodes("filed")
-    label = client.label(first.id, "worse", second.id)
+    label = client.label(np.int64(first.id), "worse", second.id)
     assert len(list(client.episodes("filed", labelled=False))) == 2
     exported = client.request("GET", "/api/tasks/filed/labels/export").content
     client.unlabel(label.id)

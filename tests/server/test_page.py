@@ -85,6 +85,9 @@ def test_a_task_with_no_reward_is_added_labelled_tuned_and_promoted(host, page):
     click(page, "Add$")
     expect(page.get_by_role("alert")).to_contain_text("use letters")
     photograph(page, "add")
+    page.get_by_label("Name").fill("eat_cow")
+    click(page, "Add$")
+    expect(page.get_by_role("alert")).to_contain_text("crafter.eat_cow exists")
     page.get_by_label("Name").fill("head_north")
     click(page, "Add$")
     expect(page.get_by_role("heading", name="crafter.head_north")).to_be_visible()
@@ -146,7 +149,7 @@ def test_a_reward_task_is_tuned_watched_filmed_and_marked(host, page):
         click(page, "Play 60")
     click(page, "Mark one")
     expect(page.get_by_role("button", name="Good")).to_be_visible()
-    answer(page, "g")
+    page.get_by_role("button", name="Good").dblclick(delay=150)
     answer(page, "b")
     assert [label.label for label in host.client.labels("chop")] == ["good", "bad"]
     photograph(page, "mark")
@@ -157,6 +160,9 @@ def test_a_reward_task_is_tuned_watched_filmed_and_marked(host, page):
     photograph(page, "jobs")
     click(page, "Cancel")
     assert host.client.wait(job.id).state == "cancelled"
+    assert {entry["level"] for entry in host.log()} == {"DEBUG", "INFO"}
+    host.stop()
+    expect(page.get_by_text("The host does not answer")).to_be_visible()
 
 
 def test_a_demonstration_is_played_and_users_text_stays_text(host, page):
@@ -169,6 +175,11 @@ def test_a_demonstration_is_played_and_users_text_stays_text(host, page):
     expect(page.get_by_text("Step 0 of 100")).to_be_visible()
     for key in ("w", "ArrowUp", "d", "Space", "t", "."):
         page.keyboard.press(key)
+    expect(page.get_by_text("Step 6 of 100")).to_be_visible()
+    page.get_by_role("link", name="Jobs").click()
+    page.go_back()
+    expect(page.get_by_text("Step 6 of 100")).to_be_visible()
+    page.get_by_text("Step 6 of 100").click()
     page.keyboard.press("Enter")
     expect(page.get_by_role("link", name="Demonstrate 1")).to_be_visible()
     photograph(page, "play")

@@ -63,3 +63,12 @@ def test_a_win_does_not_undo_a_later_promotion(runtime):
     runtime.register("walk", prompt="run")
     assert toys.judge_by(runtime, trial, toys.rightward).state == "superseded"
     assert runtime.skill("walk").version == 2
+
+
+def test_a_candidate_that_awaits_its_trial_gets_no_second(runtime):
+    assert (
+        trial_of(runtime, toys.GO_RIGHT)
+        == trial_of(runtime, toys.GO_RIGHT)
+        != trial_of(runtime, toys.GO_LEFT)
+    )
+    assert len(runtime.skills()) == 3

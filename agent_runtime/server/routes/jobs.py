@@ -8,6 +8,7 @@ from fastapi import APIRouter, Body, HTTPException, Query
 from agent_runtime.api import replies, requests
 from agent_runtime.server.host import Host, TheHost
 from agent_runtime.server.routes.shared import Number, Page
+from latent_store import ConflictError
 from latent_store.jobs import JobState
 
 router = APIRouter(prefix="/api/jobs", tags=["jobs"])
@@ -28,14 +29,22 @@ def submit_job(host: TheHost, job: Annotated[requests.NewJob, Body(discriminator
 
 
 def _checked_task(host: Host, job: requests.NewJob) -> str:
-    """Refuse now what is sure to fail later."""
+    """Refuse now what would fail later. A version must exist by now."""
     workbench = host.workbench
     needs_reward = job.kind == "eval" or (
         isinstance(job, requests.TuneJob) and "reward" in (job.source, job.judge)
     )
     entry = workbench.scored_task(job.task) if needs_reward else workbench.tasks.find(job.task)
     entry.task.variant(getattr(job, "split", "id"))
-    workbench.assign(entry, job.backbone)
+    lineage = workbench.assign(entry, job.backbone).lineage
+    source = getattr(job, "source", None)
+    with host.bank.read() as bank:
+        if version := getattr(job, "version", None):
+            bank.skills.get(lineage, version)
+        if source == "labels" and not bank.labels.count(lineage.task):
+            raise ConflictError(f"{lineage.task} has no labels to tune from. Label some episodes first.")
+        if source == "demos" and not bank.episodes.of_task(lineage.task, "demonstration", limit=1):
+            raise ConflictError(f"{lineage.task} has no demonstrations. Play or import some first.")
     return entry.task.full_name
 
 

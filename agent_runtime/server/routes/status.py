@@ -20,6 +20,7 @@ open_router, router = APIRouter(tags=["status"]), APIRouter(tags=["status"])
 _listing = threading.Lock()
 
 
+@open_router.head("/healthz", include_in_schema=False)
 @open_router.get("/healthz")
 async def get_health() -> dict[str, str]:
     """The one route that needs no token."""

@@ -5,10 +5,14 @@ export function url(path, query = {}) {
   return `/api/${path.map(encodeURIComponent).join("/")}${given.length ? `?${new URLSearchParams(given)}` : ""}`;
 }
 
+const GONE = "The host does not answer. Check that `agent-runtime serve` is running.";
+const LOGGED_OUT = "The host has a new token. Open the URL that `agent-runtime serve` printed.";
+
 export async function request(address, options) {
-  const response = await fetch(address, options).catch(() => {
-    throw new Error("The host does not answer. Check that `agent-runtime serve` is running.");
-  });
+  const response = await fetch(address, options).catch(() => null);
+  const trouble = response === null ? GONE : response.status === 401 ? LOGGED_OUT : "";
+  Object.assign(document.getElementById("trouble"), { textContent: trouble, hidden: !trouble });
+  if (trouble) throw new Error(trouble);
   if (response.ok) return response;
   const problem = await response.json().catch(() => ({ detail: `The host answered ${response.status}.` }));
   throw Object.assign(new Error(problem.detail), { status: response.status });

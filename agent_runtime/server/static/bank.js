@@ -6,7 +6,7 @@ import { taskLink } from "./links.js";
 
 export async function bankView(root) {
   const list = h("section.card");
-  const search = h("input", { type: "search", placeholder: "Find a task", ariaLabel: "Find a task" });
+  const search = h("input", { type: "search", placeholder: "Find a task by name", ariaLabel: "Find a task" });
 
   async function load(address, earlier = []) {
     const asked = search.value;
@@ -20,7 +20,7 @@ export async function bankView(root) {
     );
   }
 
-  search.oninput = () => load(url(["tasks"], { search: search.value }));
+  search.oninput = () => load(url(["tasks"], { search: search.value.trim().replaceAll(" ", "_") }));
   const actions = [button("Upload a task", uploadTask), button("Add a task", addTask, { primary: true })];
   fill(root, h("div.row", h("h1.grow", "Bank"), search, actions), list);
   await search.oninput();
@@ -58,6 +58,8 @@ async function addTask() {
     field("Steps an episode", h("input", { name: "horizon", type: "number", min: 1, value: 100 })),
   ];
   ask("Add a task", fields, "Add", async ({ event, ...task }) => {
+    const existing = await get(url(["tasks", `${task.world}.${task.name}`])).catch(() => null);
+    if (existing) throw new Error(`${existing.task} exists. Choose another name, or upload a file to revise it.`);
     open(await send("POST", url(["tasks"]), { ...task, reward: event ? { [event]: 1 } : {} }));
   });
 }

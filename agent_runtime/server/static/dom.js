@@ -44,10 +44,12 @@ export function notify(text, kind = "") {
   noticeTimer = setTimeout(() => (notice.hidden = true), kind ? 9000 : 3000);
 }
 
-/** It is disabled while its action runs, so that a double click does not act twice. */
+/** It acts once for a double click, and is disabled while its action runs. */
 export function button(text, action, { primary, key, disabled = false } = {}) {
   const element = h(primary ? "button.primary" : "button", { type: "button", disabled }, text, key && h("kbd", key));
-  element.onclick = async () => {
+  element.onclick = async ({ detail: clicks }) => {
+    if (clicks > 1) return;
+    if (clicks) element.blur(); // Or it would take Space and Enter from the game.
     element.disabled = true;
     try {
       await action();
@@ -88,6 +90,7 @@ export function ask(title, fields, verb, submit) {
     }
     confirm.disabled = false;
   };
+  addEventListener("hashchange", () => dialog.close(), { once: true });
   document.body.append(dialog);
   dialog.showModal();
 }
@@ -96,7 +99,8 @@ export function ask(title, fields, verb, submit) {
 export function onKeys(actions, signal, { repeats = false } = {}) {
   const handle = (event) => {
     const isTaken = event.ctrlKey || event.metaKey || event.altKey || event.target.closest("dialog, input, select");
-    if (isTaken || !Object.hasOwn(actions, event.code)) return;
+    const pressesFocused = ["Enter", "Space"].includes(event.code) && event.target.closest("a, button");
+    if (isTaken || pressesFocused || !Object.hasOwn(actions, event.code)) return;
     event.preventDefault();
     if (repeats || !event.repeat) actions[event.code](event);
   };

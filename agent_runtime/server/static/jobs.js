@@ -15,7 +15,7 @@ export async function watchJobs(query, signal, changed) {
     shown = JSON.stringify(jobs);
     changed(jobs);
   };
-  // A host that is restarting is waited for in silence.
+  // The banner already says so if the host is away.
   const later = () => signal.aborted || setTimeout(() => look().catch(() => {}).finally(later), POLLING_MS);
   await look();
   later();

@@ -20,7 +20,7 @@ export const SIDES = [
 export function judge(card, { items, answers, save, finished, signal }) {
   const [queue, done, clips] = [[...items], [], new Map()];
   const screens = h("div.screens");
-  let isBusy = false;
+  let [isBusy, isWatchable] = [false, false];
 
   const clip = (address) => {
     if (!clips.has(address)) clips.set(address, request(address).then((got) => got.blob()).then(URL.createObjectURL));
@@ -50,9 +50,9 @@ export function judge(card, { items, answers, save, finished, signal }) {
   };
   const answer = (value) =>
     step(async () => {
-      if (!queue.length) return;
+      if (!queue.length || (value !== null && !isWatchable)) return;
       const takeBack = value === null ? () => {} : await save(queue[0], value);
-      done.push({ item: queue.shift(), takeBack });
+      done.push({ item: queue.shift(), takeBack, isSkipped: value === null });
     });
   const undo = step(async () => {
     if (!done.length) return;
@@ -60,6 +60,8 @@ export function judge(card, { items, answers, save, finished, signal }) {
     queue.unshift(done.pop().item);
     notify("Undone.");
   });
+  const again = step(() => {});
+  const showSkipped = step(() => queue.push(...done.splice(0).filter((one) => one.isSkipped).map((one) => one.item)));
   const changeSpeed = step(() => (speed = SPEEDS[(SPEEDS.indexOf(speed) + 1) % SPEEDS.length]));
 
   async function show() {
@@ -67,18 +69,24 @@ export function judge(card, { items, answers, save, finished, signal }) {
     const undoButton = button("Undo", undo, { key: "U", disabled: !done.length });
     const soon = queue.slice(0, FETCHED_AHEAD).flatMap((item) => item.videos);
     forget(soon);
-    if (!queue.length) return fill(card, finished(), done.length > 0 && h("div.row.centre", undoButton));
+    if (!queue.length) {
+      const skipped = done.filter((one) => one.isSkipped).length;
+      const ways = [skipped > 0 && button(`Show the ${skipped} skipped`, showSkipped), undoButton];
+      return fill(card, finished(), done.length > 0 && h("div.row.centre", ways));
+    }
     const loaded = await Promise.allSettled(queue[0].videos.map(clip));
+    isWatchable = loaded.every(({ value }) => value);
+    if (!isWatchable) clips.clear();
     fill(screens, loaded.map(({ value, reason }) => (value ? player(value) : h("p.problem", reason.message))));
     fill(
       card,
       screens,
-      h("div.row.centre", answers.map(({ value, text, key }) => button(text, answer(value), { key, primary: value !== "tie" }))),
+      h("div.row.centre", answers.map(({ value, text, key }) => button(text, answer(value), { key, primary: value !== "tie", disabled: !isWatchable }))),
       h(
         "div.row.centre",
         button("Skip", answer(null), { key: "S" }),
         undoButton,
-        button("Replay", replay, { key: "R" }),
+        button("Replay", again, { key: "R" }),
         button(`Speed ${speed}×`, changeSpeed, { key: "F" }),
         h("span.soft", `${queue.length} left`),
       ),
@@ -93,7 +101,7 @@ export function judge(card, { items, answers, save, finished, signal }) {
   }
 
   const keys = answers.flatMap(({ value, codes }) => codes.map((code) => [code, answer(value)]));
-  onKeys({ ...Object.fromEntries(keys), KeyS: answer(null), KeyU: undo, KeyR: replay, KeyF: changeSpeed }, signal);
+  onKeys({ ...Object.fromEntries(keys), KeyS: answer(null), KeyU: undo, KeyR: again, KeyF: changeSpeed }, signal);
   signal.addEventListener("abort", () => forget([]));
-  return step(() => {})();
+  return again();
 }

@@ -40,7 +40,7 @@ export async function labellingTab(body, context) {
     const collect = () => context.submit("collect", { episodes: NEW_EPISODES, per_start: 2 });
     return h(
       "div.stack.empty",
-      h("h2", "No episodes to label"),
+      h("h2", "No new episodes to label"),
       h("p", `Let version ${context.active} play some. They come in pairs that share a start.`),
       button(`Play ${NEW_EPISODES} episodes`, collect, { primary: true }),
     );

@@ -5,6 +5,18 @@ import { button, chip, fill, filePicker, h, notify, onKeys, plural, row, table, 
 
 const KEY_NAMES = { ArrowUp: "↑", ArrowDown: "↓", ArrowLeft: "←", ArrowRight: "→", Period: "." };
 
+/** Plays by task. One that has begun waits while other views are shown. */
+const unsaved = new Map();
+
+function discard(play) {
+  if (unsaved.get(play.task) !== play) return;
+  unsaved.delete(play.task);
+  fetch(url(["plays", play.id]), { method: "DELETE", keepalive: true }).catch(() => {});
+}
+
+addEventListener("beforeunload", (event) => [...unsaved.values()].some((play) => play.scene.step) && event.preventDefault());
+addEventListener("pagehide", () => unsaved.forEach(discard));
+
 export async function playingTab(body, context) {
   const [game, saved] = [h("div.columns"), h("section.card")];
   let round = new AbortController();
@@ -24,19 +36,19 @@ export async function playingTab(body, context) {
     round.abort();
     round = new AbortController();
     const signal = AbortSignal.any([round.signal, context.signal]);
-    const play = await send("POST", url(["plays"]), { task: context.task.task, backbone: context.backbone });
-    let isSaved = false;
-    const discard = () => isSaved || fetch(url(["plays", play.id]), { method: "DELETE", keepalive: true });
-    if (signal.aborted) return discard();
-    signal.addEventListener("abort", discard);
-    addEventListener("pagehide", discard, { signal });
+    const { task, backbone } = context;
+    const play = unsaved.get(task.task) ?? (await send("POST", url(["plays"]), { task: task.task, backbone }));
+    unsaved.set(task.task, play);
+    const leave = () => play.scene.step || discard(play);
+    if (signal.aborted) return leave();
+    signal.addEventListener("abort", leave);
     const save = async () => {
       const episode = await send("POST", url(["plays", play.id, "save"]));
-      isSaved = true;
+      unsaved.delete(task.task);
       notify(`Saved ${plural(episode.steps, "step")} as a demonstration.`);
-      await Promise.all([reload(), restart()]);
+      await Promise.all([restart(), reload()]);
     };
-    fill(game, panels(play, save, restart, signal));
+    fill(game, panels(play, save, () => (discard(play), restart()), signal));
   }
 
   async function importFiles(files) {
@@ -60,7 +72,7 @@ function panels(play, save, restart, signal) {
   let [moves, isOver, lastPress, pending] = [Promise.resolve(), false, 0, 0];
 
   function draw(scene) {
-    isOver = scene.over;
+    [play.scene, isOver] = [scene, scene.over];
     screen.src = `data:image/png;base64,${scene.picture}`;
     status.textContent = `Step ${scene.step} of ${play.horizon}${isOver ? ": over" : ""}`;
     fill(inventory, h("span.soft", "Holding"), counts(scene.inventory));
@@ -77,7 +89,12 @@ function panels(play, save, restart, signal) {
       .finally(() => pending--);
   };
 
-  const saveButton = button("Save", () => moves.then(save), { primary: true, key: "Enter" });
+  const saveInTurn = () => {
+    const saving = moves.then(save);
+    moves = saving.catch(() => {});
+    return saving;
+  };
+  const saveButton = button("Save", saveInTurn, { primary: true, key: "Enter" });
   const discardButton = button("Discard", restart, { key: "Esc" });
   const keys = play.controls.flatMap(({ name, keys }) => keys.map((code) => [code, press(name)]));
   onKeys(Object.fromEntries(keys), signal, { repeats: true });

@@ -26,19 +26,25 @@ export async function trialTab(body, context) {
   }
 
   async function save({ address }, choice) {
-    if ((await send("PUT", address, { choice })).state !== "open") await reload();
+    const judged = await send("PUT", address, { choice });
+    if (judged.state !== "open") {
+      round.abort();
+      await context.reload();
+      const next = context.trials.some(({ state }) => state === "open") && button("Next trial", load);
+      trial = next && judged;
+      fill(body, outcome(judged, next), pastTrials(context.trials));
+    }
     return () => send("PUT", address, { choice: null });
   }
 
-  const reload = () => context.reload().then(load);
-  const finished = () => h("div.stack.empty", h("h2", "The skipped pairs decide it"), button("Show them", reload));
+  const finished = () => h("div.stack.empty", h("h2", "The skipped pairs decide it"));
   context.jobEnded = () => trial || load();
   await load();
 }
 
-function outcome(last) {
+function outcome(last, ...actions) {
   if (!last) return empty("No trial is waiting", "When you tune from labels, you judge the result here, blind.");
-  return empty(last.state === "won" ? `Version ${last.candidate} won` : `Version ${last.candidate} was not promoted`, last.reason);
+  return empty(last.state === "won" ? `Version ${last.candidate} won` : `Version ${last.candidate} was not promoted`, last.reason, actions);
 }
 
 function pastTrials(trials) {
