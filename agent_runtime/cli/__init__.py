@@ -65,4 +65,7 @@ def main() -> None:
     gc.set_threshold(50_000)  # At the default, collecting takes a fifth of the time spent importing.
     # As an exception, SIGTERM lets worlds and workers close.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-    app(prog_name="agent-runtime")
+    try:
+        app(prog_name="agent-runtime")
+    finally:
+        gc.freeze()  # Spares the interpreter a last collection of every module.

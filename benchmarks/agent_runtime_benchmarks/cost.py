@@ -40,10 +40,15 @@ class Cost(Benchmark):
         ]
         commands = {command: figures for cell in measured for command, figures in cell.items()}
         lines = [
-            [f"`{command}`", f"{one['seconds']:.2f}", one.get("megabytes", "")]
+            [
+                f"`{command}`",
+                f"{one['seconds']:.2f}",
+                one.get("megabytes", ""),
+                one.get("resident_megabytes", ""),
+            ]
             for command, one in sorted(commands.items())
         ]
-        return Findings(commands, table(("Command", "Seconds", "Peak MB, all processes"), lines))
+        return Findings(commands, table(("Command", "Seconds", "Peak MB (PSS)", "Peak MB (RSS)"), lines))
 
 
 def _measure(task: str, runtime: Runtime, scratch: Path) -> Figures:
@@ -65,13 +70,16 @@ def _time(command: list[str]) -> float:
 
 
 def _watch(command: list[str], variables: dict[str, str]) -> Figures:
-    """Resident memory is summed over processes, so shared libraries count more than once."""
-    began, peak = time.monotonic(), 0
+    """Memory is summed over processes: once with shared pages split among them, once with each paying."""
+    began, peak, peak_resident = time.monotonic(), 0, 0
     with psutil.Popen(command, stdout=subprocess.DEVNULL, env=os.environ | variables) as process:
         while process.poll() is None:
-            with suppress(psutil.NoSuchProcess):
-                peak = max(peak, sum(one.memory_info().rss for one in [process, *process.children(True)]))
+            with suppress(psutil.Error):
+                sizes = [one.memory_full_info() for one in [process, *process.children(True)]]
+                peak = max(peak, sum(getattr(size, "pss", size.rss) for size in sizes))  # PSS is Linux's.
+                peak_resident = max(peak_resident, sum(size.rss for size in sizes))
             time.sleep(SAMPLING_SECONDS)
     if process.returncode:
         raise AgentRuntimeError(f"`{' '.join(command[-2:])}` failed with exit status {process.returncode}.")
-    return {"seconds": time.monotonic() - began, "megabytes": round(peak / 1e6)}
+    megabytes = {"megabytes": round(peak / 1e6), "resident_megabytes": round(peak_resident / 1e6)}
+    return {"seconds": time.monotonic() - began, **megabytes}
