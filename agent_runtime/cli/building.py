@@ -1,5 +1,6 @@
 """`pretrain` and `bench`: long jobs that keep their work in a folder."""
 
+import logging
 from pathlib import Path
 from typing import Annotated
 
@@ -40,6 +41,7 @@ def bench(
 ) -> None:
     """Run a benchmark. Your bank is not touched."""
     with opened(context, workers) as runtime:
+        logging.getLogger("latent_store").setLevel(logging.WARNING)  # Scratch banks are no news.
         findings = runtime.bench(name, out, settings=options.settings(changes))
     if as_json:
         output.print_json(findings.figures)
