@@ -67,6 +67,11 @@ class Config(Settings):
     def file(self) -> Path:
         return self._file
 
+    @property
+    def source(self) -> str | None:
+        """The file that it was read from. None for the defaults."""
+        return None if self._file == DEFAULT_FILE else str(self._file)
+
     def locate(self, path: str | Path) -> Path:
         """Relative paths in a config start from its own folder."""
         return (self._file.parent / Path(path).expanduser()).absolute()

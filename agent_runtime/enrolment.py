@@ -62,8 +62,7 @@ def _with_prompt_file_kept(bank: Bank, entry: TaskEntry) -> TaskEntry:
     if kind == "text":
         return entry
     content = user_files.read_bytes(entry.folder / given, f"{kind} prompt", MOST_PROMPT_MEGABYTES)
-    with bank.write():  # A foreign or corrupt bank is refused before anything is put beside it.
-        pass
+    bank.prepare()
     [name] = bank.files.add("prompts", [content], Path(given).suffix.lower())
     task = entry.task.model_copy(update={"prompt": Prompt(**{kind: name})})
     return replace(entry, task=task, folder=bank.files.folder)

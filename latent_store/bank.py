@@ -51,6 +51,11 @@ class Bank:
         with self._database.write() as connection:
             yield Transaction(connection)
 
+    def prepare(self) -> None:
+        """Create the bank, or refuse a foreign or corrupt one, before anything is put beside it."""
+        with self.write():
+            pass
+
     def close(self) -> None:
         self._database.close()
 

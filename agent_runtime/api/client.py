@@ -45,7 +45,7 @@ class Client:
                 base_url=given.copy_with(query=None, fragment=None),
                 headers={"Authorization": f"Bearer {token.strip()}"} if token.strip() else {},
                 timeout=timeout,
-                trust_env=given.host not in ("localhost", "127.0.0.1", "::1"),  # No proxy can reach those.
+                trust_env=given.host not in discovery.LOOPBACK_NAMES,  # No proxy can reach those.
             )
         except (httpx.InvalidURL, UnicodeError) as error:
             raise HostError(f"The host's URL or token is not valid: {error}.") from error

@@ -9,6 +9,7 @@ from agent_runtime.contracts import AgentRuntimeError
 from latent_store import Bank
 
 URL_VARIABLE, TOKEN_VARIABLE = "AGENT_RUNTIME_URL", "AGENT_RUNTIME_TOKEN"
+LOOPBACK_NAMES = ("localhost", "127.0.0.1", "::1")
 SECONDS_TO_WAIT_FOR_LOCK = 1
 _FILE, _LOCK = "host.json", "host"
 
@@ -16,8 +17,7 @@ _FILE, _LOCK = "host.json", "host"
 @contextmanager
 def hosting(bank: Bank, url: str, token: str) -> Iterator[None]:
     """Be the bank's one host."""
-    with bank.write():  # A foreign or corrupt bank is refused before anything is put beside it.
-        pass
+    bank.prepare()
     try:
         held = bank.files.lock(_LOCK).acquire(timeout=SECONDS_TO_WAIT_FOR_LOCK)
     except TimeoutError:

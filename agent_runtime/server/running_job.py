@@ -21,12 +21,11 @@ log = logging.getLogger(__name__)
 class RunningJob:
     def __init__(self, job: JobRecord, workbench: Workbench) -> None:
         self.job = job
-        config = workbench.config.file
         orders = {
             "bank": str(workbench.bank.path),
             "job": job.id,
             "attempt": job.attempts,
-            "config": str(config) if config.is_absolute() else None,  # The defaults have no place on disk.
+            "config": workbench.config.source,
             "workers": workbench.workers,
         }
         self._process = processes.start(

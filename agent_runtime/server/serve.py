@@ -18,7 +18,7 @@ from agent_runtime.contracts import AgentRuntimeError
 from agent_runtime.runtime import Runtime
 from agent_runtime.server import monitoring
 from agent_runtime.server.app import create_app
-from agent_runtime.server.guard import LOOPBACK_NAMES, Access
+from agent_runtime.server.guard import Access
 from agent_runtime.server.host import Host
 
 SECONDS_FOR_LAST_REQUESTS = 10
@@ -33,7 +33,7 @@ def serve(runtime: Runtime, address: str, port: int, log_level: str, announce: C
     with _listening(address, port) as listener:
         bound, port = listener.getsockname()[:2]
         where = ipaddress.ip_address(bound)
-        names = {*LOOPBACK_NAMES, address.lower(), *runtime.config.server.allowed_hosts}
+        names = {*discovery.LOOPBACK_NAMES, address.lower(), *runtime.config.server.allowed_hosts}
         if not where.is_loopback:
             names.add(socket.gethostname().lower())
         shown = ("127.0.0.1" if where.version == 4 else "::1") if where.is_unspecified else bound

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from agent_runtime import arguments
+from agent_runtime.archive import Archive
 from agent_runtime.contracts import AgentRuntimeError, Backbone
 from agent_runtime.contracts.errors import describe
 from agent_runtime.contracts.task import LONGEST_HORIZON
@@ -30,6 +30,7 @@ class Recording:
 class DemonstrationBook:
     def __init__(self, workbench: Workbench) -> None:
         self._workbench, self._bank = workbench, workbench.bank
+        self._archive = Archive(workbench)
 
     def add(
         self, task: str, observations: np.ndarray, actions: np.ndarray, *, backbone: str | None = None
@@ -53,13 +54,10 @@ class DemonstrationBook:
         return [store(workshop, recording) for recording in recordings]
 
     def of(self, task: str) -> list[StoredEpisode]:
-        full_name = self._workbench.tasks.find(task).task.full_name
-        with self._bank.read() as bank:
-            return bank.episodes.of_task(full_name, "demonstration")
+        return self._archive.of(task, source="demonstration")
 
     def remove(self, episode: int) -> StoredEpisode:
-        with self._bank.read() as bank:
-            stored = bank.episodes.get(arguments.whole("episode", episode, 0, arguments.LARGEST) or 0)
+        stored = self._archive.get(episode)
         if stored.source != "demonstration":
             raise ConflictError(f"Episode {episode} is no demonstration, and only those can be removed.")
         with self._bank.write() as bank:

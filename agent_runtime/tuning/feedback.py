@@ -47,12 +47,14 @@ class Rewards:
 
     def gather(self, schedule: Schedule, play: Play) -> Lesson:
         episodes = list(play())
+        preferences = Preferences.from_scores(episodes, schedule.pairing)
         with suppress(BudgetSpentError):
             for _ in range(MOST_BATCHES - 1):
-                if len(Preferences.from_scores(episodes, schedule.pairing)) >= schedule.fewest_pairs:
+                if len(preferences) >= schedule.fewest_pairs:
                     break
                 episodes += play()
-        return episodes, Preferences.from_scores(episodes, schedule.pairing)
+                preferences = Preferences.from_scores(episodes, schedule.pairing)
+        return episodes, preferences
 
 
 class Labels:

@@ -17,7 +17,7 @@ from agent_runtime.arguments import LARGEST
 from agent_runtime.contracts import AgentRuntimeError
 
 USUAL_PAGE, LARGEST_PAGE = 200, 1000
-MEDIA_TYPES = {".mp4": "video/mp4", ".svg": "image/svg+xml", ".png": "image/png", ".csv": "text/csv"}
+MEDIA_TYPES = {".mp4": "video/mp4", ".png": "image/png", ".csv": "text/csv"}
 Item = TypeVar("Item")
 
 TaskName = Annotated[str, fastapi.Path(max_length=300, examples=["collect_wood"])]

@@ -46,9 +46,9 @@ def list_worlds(host: TheHost) -> Any:
 @router.get("/api/plugins", response_model=list[replies.Plugin])
 def list_plugins(host: TheHost) -> Any:
     """As the next job would find them. They are loaded in a new process, so this takes seconds."""
-    config = host.runtime.config.file
+    config = host.runtime.config.source
     command = [sys.executable, "-P", "-m", "agent_runtime", "--bank", str(host.bank.path)]
-    command += [*(["--config", str(config)] if config.is_absolute() else []), "plugins", "--json"]
+    command += [*(["--config", config] if config else []), "plugins", "--json"]
     if not _listing.acquire(blocking=False):
         raise HTTPException(429, "The plugins are being listed for another request. Try again in a moment.")
     try:
