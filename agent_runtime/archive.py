@@ -48,7 +48,7 @@ class Archive:
 
     def get(self, episode: int) -> StoredEpisode:
         with self._bank.read() as bank:
-            return bank.episodes.get(arguments.whole("episode", episode, 0, arguments.LARGEST) or 0)
+            return bank.episodes.get(arguments.row_id("episode", episode))
 
     def load(self, episode: StoredEpisode) -> Episode:
         backbone = self._workbench.catalog.backbone(episode.backbone)

@@ -20,6 +20,11 @@ def whole(name: str, value: int | None, least: int, most: int) -> int | None:
     return int(value)
 
 
+def row_id(name: str, value: int) -> int:
+    """The number of something in the bank."""
+    return whole(name, value, 0, LARGEST) or 0
+
+
 def seed(value: int | None) -> int | None:
     return whole("seed", value, 0, LARGEST)
 

@@ -59,8 +59,9 @@ class Continual:
 
     def stop(self, task: str, *, backbone: str | None = None) -> Improvement:
         lineage = self._workbench.assign(self._workbench.tasks.find(task), backbone).lineage
-        if not any(one.lineage == lineage for one in self.status(task)):
-            raise ConflictError(f"{lineage.task} is not marked to keep improving on {lineage.backbone}.")
+        with self._bank.read() as bank:
+            if bank.improvements.get(lineage) is None:
+                raise ConflictError(f"{lineage.task} is not marked to keep improving on {lineage.backbone}.")
         with self._bank.write() as bank:
             mark = bank.improvements.get(lineage)
             assert mark is not None

@@ -21,6 +21,7 @@ class Retention:
         with self._bank.read() as view:
             batches = view.episodes.kept_batches()
             jobs_may_resume = bool(view.jobs.counts().keys() & set(UNFINISHED))
+        # A size of 0 is taken again, since a removed label or a closed trial frees episodes.
         sizes = {batch.id: self._finished_sizes.get(batch.id) or self._size(batch) for batch in batches}
         self._finished_sizes = {batch.id: sizes[batch.id] for batch in batches if batch.run_finished}
         excess, freed = sum(sizes.values()) - self._limit, 0

@@ -30,6 +30,7 @@ class TaskLibrary:
     def __init__(self, bank: Bank, catalog: Catalog, default_world: str) -> None:
         self._bank, self._catalog, self._default_world = bank, catalog, default_world
         self._builtins: dict[Path, Task] = {}
+        self._files: dict[str, Mapping[str, Path]] = {}
 
     def full_name(self, name: str) -> str:
         name = lowered(name)
@@ -124,13 +125,15 @@ class TaskLibrary:
     def _builtin_files(self, world: str) -> Mapping[str, Path]:
         if world != self._default_world and world not in self._catalog.names("world"):
             return {}
-        return self._catalog.world(world).builtin_tasks()
+        if world not in self._files:
+            self._files[world] = self._catalog.world(world).builtin_tasks()
+        return self._files[world]
 
     def _builtin_names(self) -> set[str]:
         names = set()
         for world in self._catalog.names("world"):
             try:
-                names |= {f"{world}.{name}" for name in self._catalog.world(world).builtin_tasks()}
+                names |= {f"{world}.{name}" for name in self._builtin_files(world)}
             except AgentRuntimeError:
                 if world == self._default_world:
                     raise

@@ -44,6 +44,10 @@ class Settings(BaseModel):
     def _as_typed(cls, given: Any) -> Any:
         if not isinstance(given, dict):
             return given
+        if (
+            given.keys() <= cls.model_fields.keys()
+        ):  # As stored definitions are, which are read by the hundred.
+            return {key: value for key, value in given.items() if value is not None}
         names = {name.lower(): name for name in cls.model_fields}
         return {
             names.get(key, key): value

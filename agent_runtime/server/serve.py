@@ -1,5 +1,6 @@
 """A host's life, from its socket to its last worker."""
 
+import gc
 import ipaddress
 import logging
 import os
@@ -106,3 +107,4 @@ def _warm_up(runtime: Runtime) -> None:
         catalog.backbone(catalog.backbone_name(runtime.config.world, None))
     except AgentRuntimeError as error:
         log.warning("%s", error)
+    gc.freeze()  # Or a request would now and then wait while every module of torch is looked over.

@@ -20,7 +20,7 @@ class LabelBook:
 
     def add(self, episode: int, label: Verdict, other: int | None = None) -> Label:
         """Mark an episode good or bad, or say that it is better than, worse than or tied with `other`."""
-        episode = arguments.whole("episode", episode, 0, arguments.LARGEST) or 0
+        episode = arguments.row_id("episode", episode)
         entry = Entry(episode, label, arguments.whole("other", other, 0, arguments.LARGEST))
         with self._bank.read() as bank:
             bank.episodes.get(episode)
@@ -29,8 +29,9 @@ class LabelBook:
             return bank.labels.get(label_id)
 
     def remove(self, label_id: int) -> Label:
+        label_id = arguments.row_id("label", label_id)
         with self._bank.read() as bank:
-            bank.labels.get(arguments.whole("label", label_id, 0, arguments.LARGEST) or 0)
+            bank.labels.get(label_id)
         with self._bank.write() as bank:
             return bank.labels.remove(label_id)
 

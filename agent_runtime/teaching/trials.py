@@ -55,13 +55,13 @@ class TrialBook:
         """Say which side is better, or take that back with None. A candidate that wins becomes active."""
         if choice not in (None, *get_args(Choice)):
             raise UnknownNameError("choice", str(choice), get_args(Choice))
-        self._stored(trial)
+        trial, position = self._stored(trial).id, arguments.row_id("position", position)
         with self._bank.write() as bank:
             return _sheet(blind_trial.judge(bank, trial, position, choice))
 
     def _stored(self, trial: int) -> BlindTrial:
         with self._bank.read() as bank:
-            return bank.blind_trials.get(arguments.whole("trial", trial, 0, arguments.LARGEST) or 0)
+            return bank.blind_trials.get(arguments.row_id("trial", trial))
 
 
 def _sheet(trial: BlindTrial) -> TrialSheet:

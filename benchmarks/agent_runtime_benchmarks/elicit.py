@@ -28,8 +28,16 @@ if TYPE_CHECKING:
 
 Script = Callable[[Tactics], str]
 _COMMON = {"world": "crafter", "metric": "success"}
-# The play that the backbone was pretrained on never does either on purpose.
+# The play that the backbone was pretrained on never does any of these on purpose.
 BEHAVIOURS: list[tuple[Figures, Script]] = [
+    (
+        {"name": "fifth_pickaxe", "prompt": "make a wood pickaxe", "horizon": 30, **_COMMON}
+        | {
+            "setup": {"inventory": {"wood_pickaxe": 2, "stone_pickaxe": 1, "iron_pickaxe": 1}},
+            "reward": {"make_wood_pickaxe": 1},
+        },
+        lambda tactics: tactics.pursue("make_wood_pickaxe"),
+    ),
     (
         {"name": "spare_pickaxe", "prompt": "make a wood pickaxe", "horizon": 40, **_COMMON}
         | {

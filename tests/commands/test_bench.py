@@ -46,8 +46,8 @@ def test_labels_reports_each_count_and_error_rate(cli, write_yaml):
 
 def test_elicit_tunes_from_the_reward_and_from_demonstrations(cli):
     rows = cli.json("bench", "elicit", "--set", "demonstrations=2")["rows"]
-    assert [row["rounds"][0]["pairs"] for row in rows if row["source"] == "demos"] == [2 * 16] * 2
-    assert "all tie" in rows[2]["reason"]
+    assert [row["rounds"][0]["pairs"] for row in rows if row["source"] == "demos"] == [2 * 16] * 3
+    assert "all tie" in rows[0]["reason"]
 
 
 def test_a_host_that_is_killed_under_load_loses_nothing(cli):
@@ -55,3 +55,12 @@ def test_a_host_that_is_killed_under_load_loses_nothing(cli):
     assert all(counts[f"{what} acknowledged"] for what in ("Skills", "Labels", "Jobs"))
     faults = [what for what in counts if any(word in what for word in ("lost", "failed", "no ", "refused"))]
     assert [counts[what] for what in faults] == [0] * 6
+
+
+def test_host_times_each_read_and_follows_memory(cli):
+    sizes = ("--set", "tasks=3", "--set", "requests=2", "--set", "jobs=2")
+    figures = cli.json("bench", "host", *sizes)
+    assert len(figures["times"]) == 11 and all(
+        0 < one["p50"] <= one["p95"] for one in figures["times"].values()
+    )
+    assert [one["jobs"] for one in figures["memory"]] == [1, 2]

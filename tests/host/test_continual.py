@@ -42,3 +42,9 @@ def test_stopping_cancels_the_job(open_toy):
     assert runtime.continual.stop("walk").state == "stopped"
     with runtime.workbench.bank.read() as bank:
         assert bank.jobs.get(job.id).state == "cancelled"
+
+
+def test_a_mark_belongs_to_the_weights_whatever_they_are_called(open_toy):
+    runtime = open_toy(config={"backbones": {"mine": {"plugin": "toy"}}})
+    runtime.continual.start("walk")
+    assert runtime.continual.stop("walk", backbone="mine").state == "stopped"

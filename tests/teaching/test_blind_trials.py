@@ -1,5 +1,6 @@
 from functools import cache
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -72,3 +73,11 @@ def test_a_candidate_that_awaits_its_trial_gets_no_second(runtime):
         != trial_of(runtime, toys.GO_LEFT)
     )
     assert len(runtime.skills()) == 3
+
+
+def test_numpy_numbers_name_trials_and_labels(runtime):
+    trial = np.int64(trial_of(runtime, toys.GO_RIGHT))
+    assert runtime.blind_trials.judge(trial, np.int64(1), "left").choices[:2] == [None, "left"]
+    label = runtime.labels.add(np.int64(runtime.archive.of("walk")[0].id), "good")
+    runtime.labels.remove(np.int64(label.id))
+    assert runtime.labels.of("walk") == []
