@@ -36,14 +36,27 @@ class TaskLibrary:
         name = lowered(name)
         return name if "." in name else f"{self._default_world}.{name}"
 
-    def all(self, search: str = "", after: str = "", limit: int | None = None) -> list[TaskEntry]:
+    def all(self, search: str = "") -> list[TaskEntry]:
+        entries = (self._entry(name, stored) for name, stored in self._listed(search, "", None))
+        return [entry for entry in entries if entry is not None]
+
+    def as_json(self, search: str, after: str, limit: int) -> list[dict[str, Any]]:
+        """Users' tasks are given as stored, since checking them again would take most of the time."""
+        found = []
+        for name, stored in self._listed(search, after, limit):
+            if stored is not None and not stored.builtin:
+                found.append(stored.definition | {"builtin": False, "revision": stored.revision})
+            elif entry := self._entry(name, stored):
+                found.append(entry.as_json())
+        return found
+
+    def _listed(self, search: str, after: str, limit: int | None) -> list[tuple[str, TaskRevision | None]]:
         """By full name: those that hold `search` and come after `after`."""
         search = lowered(search)
         with self._bank.read() as bank:
             stored = {one.task: one for one in bank.tasks.all_latest(search, after, limit)}
         names = {*stored, *(name for name in self._builtin_names() if search in name and name > after)}
-        entries = (self._entry(name, stored.get(name)) for name in sorted(names)[:limit])
-        return [entry for entry in entries if entry is not None]
+        return [(name, stored.get(name)) for name in sorted(names)[:limit]]
 
     def find(self, name: str) -> TaskEntry:
         full_name = self.full_name(name)

@@ -36,7 +36,7 @@ class Tasks:
         newest = select(func.max(task_revisions.c.id)).group_by(name).order_by(name).limit(limit)
         newest = newest.where(name > after, name.contains(search, autoescape=True))
         query = select(task_revisions).where(task_revisions.c.id.in_(newest)).order_by(task_revisions.c.task)
-        return [TaskRevision(**row._asdict()) for row in self._connection.execute(query)]
+        return [TaskRevision(*row) for row in self._connection.execute(query)]
 
     def get(self, revision_id: int) -> TaskRevision:
         row = self._connection.execute(select(task_revisions).filter_by(id=revision_id)).one()

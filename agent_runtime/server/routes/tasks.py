@@ -13,21 +13,18 @@ from agent_runtime.contracts import AgentRuntimeError
 from agent_runtime.contracts.settings import lowered
 from agent_runtime.server.host import Host, TheHost
 from agent_runtime.server.routes.shared import USUAL_PAGE, Backbone, Limit, TaskName, link_next, received
-from agent_runtime.task_library import TaskEntry
 
 router = APIRouter(prefix="/api/tasks", tags=["tasks"])
 Fragment = Annotated[str, Query(max_length=300)]
 
 
-def _described(host: Host, entries: Sequence[TaskEntry]) -> list[dict[str, Any]]:
+def _described(host: Host, tasks: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
+    named = [task | {"task": f"{task['world']}.{task['name']}"} for task in tasks]
     standings = defaultdict(list)
     with host.bank.read() as bank:
-        for standing in bank.skills.standings([entry.task.full_name for entry in entries]):
+        for standing in bank.skills.standings([task["task"] for task in named]):
             standings[standing.task].append(standing)
-    return [
-        entry.as_json() | {"task": entry.task.full_name, "skills": standings[entry.task.full_name]}
-        for entry in entries
-    ]
+    return [task | {"skills": standings[task["task"]]} for task in named]
 
 
 @router.get("", response_model=list[replies.Task])
@@ -40,17 +37,17 @@ def list_tasks(
     limit: Limit = USUAL_PAGE,
 ) -> Any:
     """In order of full name: those that hold `search` and come after `after`."""
-    entries = host.workbench.tasks.all(search, after, limit + 1)
-    if len(entries) > limit:
-        link_next(request, response, after=entries[limit - 1].task.full_name)
-    return _described(host, entries[:limit])
+    tasks = _described(host, host.workbench.tasks.as_json(search, after, limit + 1))
+    if len(tasks) > limit:
+        link_next(request, response, after=tasks[limit - 1]["task"])
+    return tasks[:limit]
 
 
 @router.post("", response_model=replies.Task, status_code=201)
 def add_task(host: TheHost, task: requests.NewTask, backbone: Backbone = None) -> Any:
     """Add a task, or a new revision of one."""
     entry = host.runtime.add_task(task.model_dump(exclude_none=True), backbone=backbone)
-    return _described(host, [entry])[0]
+    return _described(host, [entry.as_json()])[0]
 
 
 @router.post("/file", response_model=replies.Task, status_code=201)
@@ -71,12 +68,12 @@ def upload_task(
             definition["prompt"] = {kind: str(given)}
         elif host.workbench.tasks.check(definition, path.name).prompt.text is None:
             raise AgentRuntimeError(f"{path.name} names a file as its prompt. Upload that too, as `prompt`.")
-        return _described(host, [host.runtime.add_task(definition, backbone=backbone)])[0]
+        return _described(host, [host.runtime.add_task(definition, backbone=backbone).as_json()])[0]
 
 
 @router.get("/{task}", response_model=replies.TaskDetail)
 def get_task(host: TheHost, task: TaskName) -> Any:
-    [described] = _described(host, [host.runtime.task(task)])
+    [described] = _described(host, [host.runtime.task(task).as_json()])
     with host.bank.read() as bank:
         return described | {
             "labels": bank.labels.count(described["task"]),
