@@ -3,6 +3,7 @@ bank: skills.db
 world: crafter
 backbone: crafter-small
 optimizer: pgt
+planner: recipes
 trial:
   pairs: 512
   significance: 0.05

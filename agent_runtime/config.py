@@ -13,6 +13,7 @@ from agent_runtime.contracts.settings import Count
 DEFAULT_FILE = Path("runtime.yaml")
 MOST_EPISODES = 100_000
 MOST_WORKERS = 512
+USUAL_SCRIPT_EPISODES = 100
 Name = Annotated[str, AnyCase]
 PluginEntries = Annotated[dict[str, Annotated[dict[str, Any], AnyCase] | None], AnyCase]
 """Settings by name. The key `plugin` says which plugin a name of the user's own stands for."""
@@ -41,6 +42,7 @@ class Config(Settings):
     world: Name = _DEFAULTS["world"]
     backbone: Name | None = None
     optimizer: Name = _DEFAULTS["optimizer"]
+    planner: Name = _DEFAULTS["planner"]
     workers: Count | None = Field(default=None, ge=1, le=MOST_WORKERS)
     trial: TrialSettings = Field(default_factory=TrialSettings)
     report_episodes: Count = Field(default=256, ge=2, le=MOST_EPISODES)
@@ -48,6 +50,7 @@ class Config(Settings):
     worlds: PluginEntries = Field(default_factory=dict)
     backbones: PluginEntries = Field(default_factory=dict)
     optimizers: PluginEntries = Field(default_factory=dict)
+    planners: PluginEntries = Field(default_factory=dict)
     benchmarks: PluginEntries = Field(default_factory=dict)
 
     _file: Path = PrivateAttr(default=DEFAULT_FILE)

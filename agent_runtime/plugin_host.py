@@ -9,13 +9,23 @@ from typing import Any
 
 import pluggy
 
-from agent_runtime.contracts import AgentRuntimeError, Backbone, Benchmark, Optimizer, Plugin, World, hooks
+from agent_runtime.contracts import (
+    AgentRuntimeError,
+    Backbone,
+    Benchmark,
+    Optimizer,
+    Planner,
+    Plugin,
+    World,
+    hooks,
+)
 from agent_runtime.contracts.errors import describe, suggestion
 
 KINDS: dict[str, type[Plugin]] = {
     "world": World,
     "backbone": Backbone,
     "optimizer": Optimizer,
+    "planner": Planner,
     "benchmark": Benchmark,
 }
 

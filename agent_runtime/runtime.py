@@ -6,16 +6,17 @@ Methods import what is slow (torch, video, plots) themselves, so that reading th
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from agent_runtime import arguments, enrolment, registration, skill_files, tune_requests
 from agent_runtime.archive import Archive
-from agent_runtime.config import MOST_EPISODES, MOST_WORKERS, Config
+from agent_runtime.config import MOST_EPISODES, MOST_WORKERS, USUAL_SCRIPT_EPISODES, Config
 from agent_runtime.continual import Continual
 from agent_runtime.contracts import AgentRuntimeError, Episode, Findings, Progress, Split, no_progress
 from agent_runtime.contracts.errors import blaming
+from agent_runtime.contracts.settings import lowered
 from agent_runtime.plugin_host import PluginHost, PluginInfo
 from agent_runtime.task_library import TaskEntry
 from agent_runtime.teaching.demonstrations import DemonstrationBook
@@ -32,6 +33,11 @@ if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
     from agent_runtime.agent import Agent
+    from agent_runtime.planning.goals import Items
+    from agent_runtime.planning.improving import Improved
+    from agent_runtime.planning.outline import Outline
+    from agent_runtime.planning.results import RunResult
+    from agent_runtime.planning.scripts import Given, Scripts
 
 File = str | Path
 
@@ -54,6 +60,12 @@ class Runtime:
         self.demonstrations = DemonstrationBook(self.workbench)
         self.blind_trials = TrialBook(self.workbench)
         self.continual = Continual(self.workbench)
+
+    @cached_property
+    def scripts(self) -> Scripts:
+        from agent_runtime.planning.scripts import Scripts
+
+        return Scripts(self.workbench)
 
     @classmethod
     def open(
@@ -183,6 +195,71 @@ class Runtime:
 
             footage.save_clip(Path(save_clip), workshop.assignment.world, best.observations())
         return result
+
+    def plan(
+        self,
+        goal: Items,
+        *,
+        world: str | None = None,
+        have: Items = (),
+        planner: str | None = None,
+        backbone: str | None = None,
+    ) -> Outline:
+        """Checked steps to a goal, given as `ITEM[:COUNT]`, in words, or as counts by item. Nothing is played."""
+        from agent_runtime.planning.outline import outline
+
+        name = lowered(world or self.config.world)
+        return outline(self.workbench, name, goal, have, self.scripts.planner(planner), backbone)
+
+    def run(
+        self,
+        script: Given,
+        *,
+        episodes: int = USUAL_SCRIPT_EPISODES,
+        seed: int = 0,
+        untuned: bool = False,
+        memory: bool = True,
+        film: bool = True,
+        save_video: File | None = None,
+        planner: str | None = None,
+        backbone: str | None = None,
+    ) -> RunResult:
+        """Play a script on report seeds: a file, a built-in script's name, or a file's keys."""
+        from agent_runtime.planning.running import run_script
+
+        count, seed = arguments.whole("episodes", episodes, 1, MOST_EPISODES) or 1, arguments.seed(seed) or 0
+        arguments.video_destination(save_video)
+        production = self.scripts.production(script, planner, backbone, untuned, memory)
+        result = run_script(
+            self.workbench.means, production, count, seed, untuned, memory, film or bool(save_video)
+        )
+        if save_video is not None:
+            self.scripts.save_video(result.id, save_video)
+        return result
+
+    def improve(
+        self,
+        goal: Items,
+        *,
+        world: str | None = None,
+        skill: str | None = None,
+        optimizer: str | None = None,
+        settings: Mapping[str, Any] | None = None,
+        rounds: int | None = None,
+        episodes: int | None = None,
+        seed: int = 0,
+        planner: str | None = None,
+        backbone: str | None = None,
+    ) -> Improved:
+        """Tune the skill that fails most on the way to a goal, and keep it if the whole plan does better."""
+        from agent_runtime.planning.improving import Improving
+
+        plugin = self._catalog.build("optimizer", optimizer or self.config.optimizer, settings)
+        improving = Improving(self.scripts, self.workbench, goal, world, planner, backbone)
+        try:
+            return improving.carry_out(skill, plugin, rounds, episodes, arguments.seed(seed) or 0)
+        finally:
+            self._catalog.drop_altered_backbones()
 
     def episodes(self, task: str, *, backbone: str | None = None) -> Iterable[Episode]:
         """The episodes that `collect` and the rounds of `tune` kept, oldest first."""

@@ -32,9 +32,9 @@ class TaskLibrary:
         self._builtins: dict[Path, Task] = {}
         self._files: dict[str, Mapping[str, Path]] = {}
 
-    def full_name(self, name: str) -> str:
+    def full_name(self, name: str, world: str | None = None) -> str:
         name = lowered(name)
-        return name if "." in name else f"{self._default_world}.{name}"
+        return name if "." in name else f"{world or self._default_world}.{name}"
 
     def all(self, search: str = "") -> list[TaskEntry]:
         entries = (self._entry(name, stored) for name, stored in self._listed(search, "", None))
@@ -58,8 +58,8 @@ class TaskLibrary:
         names = {*stored, *(name for name in self._builtin_names() if search in name and name > after)}
         return [(name, stored.get(name)) for name in sorted(names)[:limit]]
 
-    def find(self, name: str) -> TaskEntry:
-        full_name = self.full_name(name)
+    def find(self, name: str, world: str | None = None) -> TaskEntry:
+        full_name = self.full_name(name, world)
         with self._bank.read() as bank:
             entry = self._entry(full_name, bank.tasks.latest(full_name))
             if entry is not None:
@@ -67,7 +67,7 @@ class TaskLibrary:
             known = {*bank.tasks.names(), *self._builtin_names()}
         if full_name.endswith((".yaml", ".yml")):
             raise AgentRuntimeError(f"Add {name} with `agent-runtime task add`, then give the task's name.")
-        prefix = "" if "." in name else f"{self._default_world}."
+        prefix = "" if "." in name else f"{world or self._default_world}."
         raise UnknownNameError("task", name, [one.removeprefix(prefix) for one in known])
 
     def find_or_carried(self, name: str, carried: str | None, source: str) -> TaskEntry:

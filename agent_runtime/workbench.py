@@ -5,12 +5,13 @@ from pathlib import Path
 from agent_runtime import arguments, enrolment
 from agent_runtime.catalog import Catalog
 from agent_runtime.config import Config
-from agent_runtime.contracts import AgentRuntimeError, Progress, Split
+from agent_runtime.contracts import AgentRuntimeError, Backbone, Progress, Split, World
 from agent_runtime.plugin_host import PluginHost
 from agent_runtime.task_library import TaskEntry, TaskLibrary
 from agent_runtime.tuning.assignment import Assignment
 from agent_runtime.tuning.local_executor import LocalExecutor
-from agent_runtime.tuning.run import OnFinish, Workshop
+from agent_runtime.tuning.resuming import Means, OnFinish
+from agent_runtime.tuning.run import Workshop
 from latent_store import Bank, Skill
 
 
@@ -24,6 +25,10 @@ class Workbench:
         self.tasks = TaskLibrary(self.bank, self.catalog, config.world)
         self.executor = LocalExecutor(workers)
         self.on_finish: OnFinish | None = None
+
+    @property
+    def means(self) -> Means:
+        return Means(self.bank, self.executor, self.progress, self.on_finish)
 
     def close(self) -> None:
         self.executor.close()
@@ -39,16 +44,19 @@ class Workbench:
         return entry
 
     def assign(self, entry: TaskEntry, backbone: str | None) -> Assignment:
-        world = entry.task.world
+        return Assignment(entry.task, *self.players(entry.task.world, backbone))
+
+    def players(self, world: str, backbone: str | None) -> tuple[World, Backbone, str]:
+        """A world, the backbone that plays it, and the config's name for that."""
         name = self.catalog.backbone_name(world, backbone)
         plugin, played = self.catalog.backbone(name), self.catalog.world(world)
         if plugin.worlds is not None and played.name not in plugin.worlds:
             raise AgentRuntimeError(f"Backbone {name!r} plays {', '.join(plugin.worlds)}, not {world}.")
-        return Assignment(entry.task, played, plugin, name)
+        return played, plugin, name
 
     def workshop(self, entry: TaskEntry, assignment: Assignment) -> Workshop:
         revision = enrolment.enrol(self.bank, entry, assignment)
-        return Workshop(self.bank, self.executor, assignment, revision, self.progress, self.on_finish)
+        return Workshop(**vars(self.means), assignment=assignment, revision=revision)
 
     def open_skill(
         self, entry: TaskEntry, version: int | None, backbone: str | None, split: Split = "id"

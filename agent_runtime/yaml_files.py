@@ -1,5 +1,7 @@
 """YAML with limits on size, depth and what aliases expand to."""
 
+from collections.abc import Iterable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -19,8 +21,45 @@ def read(path: Path, what: str) -> Any:
 
 
 def parse(content: bytes | str, source: str) -> Any:
+    return parse_with_lines(content, source)[0]
+
+
+@dataclass(frozen=True)
+class Place:
+    """Where a value stands in its file, for messages."""
+
+    source: str
+    node: yaml.Node | None = None
+    line: int | None = None
+
+    def __str__(self) -> str:
+        return self.source if self.line is None else f"{self.source}, line {self.line}"
+
+    def at(self, *path: int | str) -> "Place":
+        """The place of a value within this one, or of the nearest that holds it."""
+        if not path:
+            return self
+        for key, (start, node) in self._children():
+            if key == (plain_key(path[0]) if isinstance(path[0], str) else path[0]):
+                return Place(self.source, node, start.line + 1).at(*path[1:])
+        return self
+
+    def _children(self) -> Iterable[tuple[int | str, tuple[yaml.Mark, yaml.Node]]]:
+        if isinstance(self.node, yaml.MappingNode):
+            return ((plain_key(str(key.value)), (key.start_mark, value)) for key, value in self.node.value)
+        entries = self.node.value if isinstance(self.node, yaml.SequenceNode) else ()
+        return enumerate((entry.start_mark, entry) for entry in entries)
+
+
+def plain_key(key: str) -> str:
+    return "_".join(key.lower().replace("-", " ").split())
+
+
+def parse_with_lines(content: bytes | str, source: str) -> tuple[Any, Place]:
     try:
-        return yaml.load(content, _BoundedLoader)
+        loader = _BoundedLoader(content)
+        node = loader.get_single_node()
+        return node and loader.construct_document(node), Place(source, node)
     except yaml.MarkedYAMLError as error:
         place = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         problem = ", ".join(part for part in (error.context, error.problem) if part)

@@ -14,7 +14,9 @@ from latent_store.files import Files
 from latent_store.improvements import Improvements
 from latent_store.jobs import Jobs
 from latent_store.labels import Labels
+from latent_store.memory import Memory
 from latent_store.runs import Runs
+from latent_store.script_runs import ScriptRuns
 from latent_store.skills import Skills
 from latent_store.tasks import Tasks
 
@@ -29,6 +31,8 @@ class Transaction:
         self.blind_trials = BlindTrials(connection)
         self.jobs = Jobs(connection)
         self.improvements = Improvements(connection)
+        self.script_runs = ScriptRuns(connection)
+        self.memory = Memory(connection)
 
 
 class Bank:

@@ -17,7 +17,7 @@ from sqlalchemy import (
     UniqueConstraint,
 )
 
-REVISION = "0002"
+REVISION = "0003"
 APPLICATION_ID = int.from_bytes(b"PGTb")
 
 metadata = MetaData(
@@ -209,4 +209,45 @@ improvements = Table(
     Column("misses", Integer, nullable=False),
     Column("trials", Integer, nullable=False),
     Column("job_id", ForeignKey("jobs.id"), index=True),
+)
+
+script_runs = Table(
+    "script_runs",
+    metadata,
+    Column("run_id", ForeignKey("runs.id"), primary_key=True),
+    Column("script", JSON, nullable=False),
+    Column("result", JSON, nullable=False),
+    Column("video", Text),
+    _created_at(),
+)
+
+outcomes = Table(
+    "outcomes",
+    metadata,
+    Column("run_id", ForeignKey("runs.id"), primary_key=True),
+    Column("batch", Text, primary_key=True),
+    Column("position", Integer, primary_key=True),
+    Column("outcome", JSON, nullable=False),
+)
+
+step_memory = Table(
+    "step_memory",
+    metadata,
+    Column("world", Text, primary_key=True),
+    Column("fingerprint", Text, primary_key=True),
+    Column("skill", Text, primary_key=True),
+    Column("recipe", Text, primary_key=True),
+    Column("tries", JSON, nullable=False),
+)
+
+plan_memory = Table(
+    "plan_memory",
+    metadata,
+    _id(),
+    Column("world", Text, nullable=False),
+    Column("fingerprint", Text, nullable=False),
+    Column("goal", Text, nullable=False, index=True),
+    Column("steps", Text, nullable=False),
+    Column("tries", Integer, nullable=False),
+    Column("successes", Integer, nullable=False),
 )

@@ -6,12 +6,15 @@ from agent_runtime.contracts.episode import Episode
 from agent_runtime.contracts.errors import AgentRuntimeError, UnknownNameError, suggestion
 from agent_runtime.contracts.hooks import hookimpl
 from agent_runtime.contracts.optimizer import Candidate, Optimizer, Round, Schedule
+from agent_runtime.contracts.planner import Plan, Planner, PlanRequest, UnobtainableError
+from agent_runtime.contracts.plans import Flaw, Step, Stock, flaw_in, trimmed
 from agent_runtime.contracts.plugin import Plugin, Progress, no_progress
 from agent_runtime.contracts.preferences import Preferences
+from agent_runtime.contracts.recipes import Recipe, RecipeBook
 from agent_runtime.contracts.seeds import PRETRAINING_SEEDS
 from agent_runtime.contracts.settings import AnyCase, Settings, validate
 from agent_runtime.contracts.task import Prompt, Split, Task
-from agent_runtime.contracts.world import Control, World
+from agent_runtime.contracts.world import Control, Need, Senses, World
 
 __all__ = [
     "PRETRAINING_SEEDS",
@@ -24,21 +27,34 @@ __all__ = [
     "Control",
     "Episode",
     "Findings",
+    "Flaw",
     "Memory",
+    "Need",
     "Optimizer",
+    "Plan",
+    "PlanRequest",
+    "Planner",
     "Plugin",
     "Preferences",
     "Progress",
     "Prompt",
+    "Recipe",
+    "RecipeBook",
     "Round",
     "Schedule",
+    "Senses",
     "Settings",
     "Split",
+    "Step",
+    "Stock",
     "Task",
     "UnknownNameError",
+    "UnobtainableError",
     "World",
+    "flaw_in",
     "hookimpl",
     "no_progress",
     "suggestion",
+    "trimmed",
     "validate",
 ]

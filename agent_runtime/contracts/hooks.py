@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from agent_runtime.contracts.backbone import Backbone
     from agent_runtime.contracts.benchmark import Benchmark
     from agent_runtime.contracts.optimizer import Optimizer
+    from agent_runtime.contracts.planner import Planner
     from agent_runtime.contracts.world import World
 
 PROJECT = "agent_runtime"
@@ -36,6 +37,12 @@ def backbones() -> Iterable[type[Backbone]]:
 @hookspec
 def optimizers() -> Iterable[type[Optimizer]]:
     """The optimizers that this plugin adds."""
+    return ()
+
+
+@hookspec
+def planners() -> Iterable[type[Planner]]:
+    """The planners that this plugin adds."""
     return ()
 
 

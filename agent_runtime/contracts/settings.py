@@ -61,12 +61,12 @@ def validate(model: type[Model], data: Any, source: str) -> Model:
     try:
         return model.model_validate(data)
     except ValidationError as error:
-        problems = [_describe(model, problem) for problem in error.errors()[:MOST_PROBLEMS_LISTED]]
+        problems = [describe_problem(model, problem) for problem in error.errors()[:MOST_PROBLEMS_LISTED]]
         separator = " " if len(problems) == 1 else "\n  "
         raise AgentRuntimeError(f"{source}:{separator}{separator.join(problems)}") from None
 
 
-def _describe(model: type[BaseModel], problem: Any) -> str:
+def describe_problem(model: type[BaseModel], problem: Any) -> str:
     location = problem["loc"]
     key = ".".join(str(part) for part in location if part != "[key]")
     if problem["type"] == "extra_forbidden":

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
+from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from pydantic import BaseModel
@@ -17,6 +18,9 @@ if TYPE_CHECKING:
     import gymnasium
     import numpy as np
 
+    from agent_runtime.contracts.plans import Step
+    from agent_runtime.contracts.recipes import RecipeBook
+
 
 @dataclass(frozen=True)
 class Control:
@@ -27,6 +31,32 @@ class Control:
     """As a backbone would sample it."""
     keys: Sequence[str]
     """As a browser names them in `KeyboardEvent.code`, such as `KeyW` or `Space`."""
+
+
+@dataclass
+class Senses:
+    """All that a script goes by, kept up to date as its episode is played."""
+
+    observation: Any
+    inventory: Mapping[str, int]
+    inventory_before: Mapping[str, int]
+    """One step earlier."""
+
+
+@dataclass(frozen=True)
+class Need:
+    """Something that interrupts a script, such as thirst."""
+
+    name: str
+    arises: Callable[[Senses], bool]
+    task: str
+    """The bare name of the task whose skill sees to it. `prompt` does, if there is no such task."""
+    prompt: str
+    max_steps: int
+    until: Mapping[str, int] = field(default_factory=dict)
+    """Items to hold or events to count. With none, it is seen to for as long as it `arises`."""
+    respite: int = 0
+    """How many steps it is ignored for, after a try has failed."""
 
 
 class World(Plugin, ABC):
@@ -49,6 +79,18 @@ class World(Plugin, ABC):
     """With these and a `picture`, people can play demonstrations on the web page."""
     default_backbone: str | None = None
     demo_task: str | None = None
+    items: Collection[str] = ()
+    """What `info["inventory"]` may count."""
+    needs: Sequence[Need] = ()
+    """The most urgent first."""
+    harms: Mapping[str, float] = MappingProxyType({})
+    """Events that bring the end nearer, each with the share of a life that it costs."""
+    script_horizon: int = 10_000
+    """The most steps in an episode of a script that does not say."""
+    scripted: Collection[str] = ()
+    """The kinds of step that `routine` carries out. Gathering is always the backbone's."""
+    replays: bool = False
+    """Whether a seed and actions always give the same episode, so that `improve` can return to a moment."""
 
     @abstractmethod
     def make(self, setup: Any) -> gymnasium.Env:
@@ -61,6 +103,23 @@ class World(Plugin, ABC):
     def builtin_tasks(self) -> Mapping[str, Path]:
         """Task files by bare name."""
         return {}
+
+    def builtin_scripts(self) -> Mapping[str, Path]:
+        """Script files by name."""
+        return {}
+
+    def recipes(self) -> RecipeBook | None:
+        return None
+
+    def routine(self, step: Step, senses: Senses) -> Iterator[Any]:
+        """The world's actions for a scripted step. `senses` shows the effect of each before the next."""
+        return iter(())
+
+    def replay(self, env: gymnasium.Env, actions: Sequence[Any]) -> tuple[Any, dict[str, Any]]:
+        """Take one or more of the world's actions, and return the last observation and info."""
+        for action in actions:
+            observation, *_, info = env.step(action)
+        return observation, info
 
     def to_world_action(self, action: np.ndarray, mask: Sequence[str]) -> Any:
         """What to pass to `step` for a sampled action, with the masked ones withheld."""

@@ -5,19 +5,19 @@ from contextlib import closing
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont
 
 from agent_runtime.contracts import AgentRuntimeError, Split, World
 from agent_runtime.media import video
+from agent_runtime.media.captioned import panel
 from agent_runtime.tuning import starts
 from agent_runtime.tuning.assignment import Assignment
-from agent_runtime.tuning.jobs import Executor, Job, Played
+from agent_runtime.tuning.jobs import Executor, Job, Played, Rollout
 from latent_store import Skill, arrays
 
 EPISODES_SHOWN = 3
 FEWEST_CLIP_FRAMES = 4
 """A shorter episode holds its last frame, so that it can still serve as a prompt."""
-PANEL_WIDTH, CLIP_WIDTH, CAPTION_HEIGHT, MARGIN = 360, 240, 48, 8
+CLIP_WIDTH = 240
 Steps = dict[str, np.ndarray]
 
 
@@ -50,7 +50,9 @@ def save_clip(path: Path, world: World, observations: np.ndarray) -> None:
 def _film(
     executor: Executor, assignment: Assignment, skill: Skill, split: Split, seed: int
 ) -> dict[int, Steps]:
-    job = Job(assignment.world, assignment.backbone, assignment.task.variant(split), skill.latent, True)
+    job = Job(
+        assignment.world, assignment.backbone, Rollout(assignment.task.variant(split), skill.latent, True)
+    )
     with closing(executor.play(job, starts.for_report(seed, EPISODES_SHOWN))) as results:
         played = [result for arrived in results for result in arrived if isinstance(result, Played)]
     return {one.start.position: arrays.unpack(one.packed, "video") for one in played if one.packed}
@@ -59,20 +61,14 @@ def _film(
 def _side_by_side(
     world: World, titles: list[str], episodes: list[Steps], position: int, scored: bool
 ) -> Iterator[np.ndarray]:
-    title_font, font = ImageFont.load_default(17), ImageFont.load_default(14)
     longest = max(len(episode["rewards"]) for episode in episodes)
     for tick in range(longest + world.frames_per_second):  # The last frame stays for a second.
         panels = []
         for title, episode in zip(titles, episodes, strict=True):
             step = min(tick, len(episode["rewards"]))
-            picture = video.enlarged(picture_of(world, episode["observations"][step]), PANEL_WIDTH)
-            panel = Image.fromarray(np.pad(picture, ((CAPTION_HEIGHT, MARGIN), (MARGIN, MARGIN), (0, 0))))
             status = f"episode {position + 1}   step {step}"
             status += f"   reward {episode['rewards'][:step].sum():g}" if scored else ""
-            draw = ImageDraw.Draw(panel)
-            draw.text((MARGIN, 5), title, "white", title_font)
-            draw.text((MARGIN, 27), status, "silver", font)
-            panels.append(np.asarray(panel))
+            panels.append(panel(picture_of(world, episode["observations"][step]), title, status))
         yield np.hstack(panels)
 
 

@@ -1,8 +1,8 @@
 """Reading and writing video files."""
 
-import itertools
 import math
 from collections.abc import Generator, Iterable
+from contextlib import closing
 from pathlib import Path
 
 import av
@@ -40,16 +40,32 @@ def enlarged(picture: np.ndarray, least_width: int) -> np.ndarray:
     return picture.repeat(factor, 0).repeat(factor, 1)
 
 
+class Encoder:
+    """Writes an MP4 a frame at a time."""
+
+    def __init__(self, path: Path, frames_per_second: int) -> None:
+        self._container = av.open(str(path.absolute()), "w", options={"movflags": "faststart"})
+        self._stream = self._container.add_stream(
+            "libx264", frames_per_second, {"crf": "16", "preset": "veryfast"}
+        )
+        self._stream.pix_fmt = "yuv420p"
+
+    def add(self, frame: np.ndarray) -> None:
+        if not self._stream.codec_context.is_open:
+            self._stream.height, self._stream.width = frame.shape[:2]
+        self._container.mux(
+            self._stream.encode(av.VideoFrame.from_ndarray(np.ascontiguousarray(frame), "rgb24"))
+        )
+
+    def close(self) -> None:
+        with self._container:
+            self._container.mux(self._stream.encode())
+
+
 def write(path: Path, frames: Iterable[np.ndarray], frames_per_second: int) -> None:
-    remaining = iter(frames)
-    first = next(remaining)
     with (
         user_files.replacing(path, VIDEO_SUFFIXES) as unfinished,
-        av.open(str(unfinished.absolute()), "w", options={"movflags": "faststart"}) as container,
+        closing(Encoder(unfinished, frames_per_second)) as encoder,
     ):
-        stream = container.add_stream("libx264", frames_per_second, {"crf": "16", "preset": "veryfast"})
-        stream.height, stream.width = first.shape[:2]
-        stream.pix_fmt = "yuv420p"
-        for frame in itertools.chain([first], remaining):
-            container.mux(stream.encode(av.VideoFrame.from_ndarray(np.ascontiguousarray(frame), "rgb24")))
-        container.mux(stream.encode())
+        for frame in frames:
+            encoder.add(frame)

@@ -11,7 +11,6 @@ from agent_runtime.contracts import AgentRuntimeError, UnknownNameError
 from agent_runtime.media.footage import picture_of
 from agent_runtime.teaching.demonstrations import Recording, store
 from agent_runtime.tuning import starts
-from agent_runtime.tuning.jobs import Job
 from agent_runtime.tuning.play import EnvironmentPool, Life
 from agent_runtime.tuning.run import Workshop
 from latent_store import ConflictError, StoredEpisode
@@ -34,8 +33,7 @@ class LivePlay:
             partial(self.world.make, self.world.Setup.model_validate(self.task.setup))
         )
         [start] = starts.for_training([secrets.randbits(63)], 1)
-        job = Job(self.world, workshop.assignment.backbone, self.task, np.empty(0), keep_steps=True)
-        self._life = Life(job, start, self._pool)
+        self._life = Life(self.world, self.task, start, self._pool, keep_steps=True)
         self._look()
 
     @property

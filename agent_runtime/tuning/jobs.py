@@ -1,12 +1,17 @@
 """What passes between the host and whatever plays episodes for it."""
 
-from collections.abc import Generator, Sequence
+from __future__ import annotations
+
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 
 from agent_runtime.contracts import Backbone, Task, World
+
+if TYPE_CHECKING:
+    from agent_runtime.tuning.play import EnvironmentPool
 
 HEARTBEAT_SECONDS = 0.25
 
@@ -20,13 +25,60 @@ class Start:
 
 
 @dataclass(frozen=True, eq=False)
-class Job:
+class Stage:
+    """What a worker plays with."""
+
     world: World
     backbone: Backbone
+    pool: EnvironmentPool
+    heartbeat: Callable[[], None]
+
+
+class Work(Protocol):
+    """What to play from each start. It is sent to workers, so it holds no plugin."""
+
+    @property
+    def setup(self) -> Mapping[str, Any]: ...
+
+    @property
+    def steps_held(self) -> int:
+        """How many of an episode's steps may be in memory at once."""
+
+    def play(self, stage: Stage, starts: Sequence[Start]) -> Iterator[Any]:
+        """For each start, `Lost` or a result with that `start`."""
+
+
+@dataclass(frozen=True, eq=False)
+class Rollout:
+    """The work of playing a task with one latent. Its results are `Played`."""
+
     task: Task
     latent: np.ndarray
     keep_steps: bool
     """Whether the episodes are wanted whole, or only their outcomes."""
+
+    @property
+    def setup(self) -> Mapping[str, Any]:
+        return self.task.setup
+
+    @property
+    def steps_held(self) -> int:
+        return self.task.horizon
+
+    def play(self, stage: Stage, starts: Sequence[Start]) -> Iterator[Played | Lost]:
+        from agent_runtime.tuning.play import Life, play
+
+        lives = (Life(stage.world, self.task, start, stage.pool, self.keep_steps) for start in starts)
+        return play(stage, self.latent, lives)
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    world: World
+    backbone: Backbone
+    work: Work
+    extra_seconds: float = 0
+    """How long a step may take, beyond the world's own deadline."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +107,10 @@ class Blueprint:
     plugin_class: type[Any]
     settings: Any
 
+    @classmethod
+    def of(cls, plugin: Any) -> Blueprint:
+        return cls(type(plugin), plugin.settings)
+
     def build(self) -> Any:
         return self.plugin_class(self.settings)
 
@@ -66,14 +122,12 @@ class Order:
     world: Blueprint
     backbone: Blueprint
     fingerprint: str
-    task: Task
-    latent: np.ndarray
-    keep_steps: bool
+    work: Work
     starts: list[Start]
 
 
 class Executor(Protocol):
-    def play(self, job: Job, starts: Sequence[Start]) -> Generator[list[Played | Lost], None, None]:
+    def play(self, job: Job, starts: Sequence[Start]) -> Generator[list[Any], None, None]:
         """Give each start's result once, as they finish. `Lost` means that retries failed too."""
 
     def close(self) -> None: ...

@@ -8,12 +8,13 @@ from collections import Counter, deque
 from collections.abc import Generator, Sequence
 from contextlib import suppress
 from multiprocessing.connection import Pipe, wait
+from typing import Any
 
 import cloudpickle
 
 from agent_runtime.contracts import AgentRuntimeError
 from agent_runtime.tuning import processes
-from agent_runtime.tuning.jobs import HEARTBEAT_SECONDS, Blueprint, Job, Lost, Order, Played, Start
+from agent_runtime.tuning.jobs import HEARTBEAT_SECONDS, Blueprint, Job, Lost, Order, Start
 
 MOST_SIDE_BY_SIDE = 32
 MOST_STEPS_HELD = 8000
@@ -49,9 +50,9 @@ class _Process:
         with suppress(OSError):  # A dead worker is noticed when its answer is awaited.
             self.connection.send_bytes(cloudpickle.dumps(order))
 
-    def results(self, patience: float) -> list[Played | Lost]:
+    def results(self, patience: float) -> list[Any]:
         """What has arrived. If the worker has died or hung, all that it owed is lost."""
-        arrived: list[Played | Lost] = []
+        arrived: list[Any] = []
         try:
             while self.owed and self.connection.poll():
                 message = self.connection.recv()
@@ -84,11 +85,11 @@ class LocalExecutor:
         self._processes: list[_Process] = []
         self._turn = threading.Lock()
 
-    def play(self, job: Job, starts: Sequence[Start]) -> Generator[list[Played | Lost], None, None]:
+    def play(self, job: Job, starts: Sequence[Start]) -> Generator[list[Any], None, None]:
         with self._turn:
             yield from self._supervise(job, starts)
 
-    def _supervise(self, job: Job, starts: Sequence[Start]) -> Generator[list[Played | Lost], None, None]:
+    def _supervise(self, job: Job, starts: Sequence[Start]) -> Generator[list[Any], None, None]:
         workers, share = self._layout(job, len(starts))
         waiting = deque(list(starts[first : first + share]) for first in range(0, len(starts), share))
         failures: Counter[Start] = Counter()
@@ -97,9 +98,9 @@ class LocalExecutor:
                 self._hand_out(job, waiting, workers)
                 soonest = min(process.deadline for process in self._busy())
                 wait([process.connection for process in self._busy()], max(0, soonest - time.monotonic()))
-                settled: list[Played | Lost] = []
+                settled: list[Any] = []
                 for process in self._busy():
-                    for result in process.results(job.world.deadline_seconds):
+                    for result in process.results(job.world.deadline_seconds + job.extra_seconds):
                         failures[result.start] += isinstance(result, Lost)
                         if isinstance(result, Lost) and failures[result.start] < ATTEMPTS:
                             # Alone, so that a start that kills its worker takes no other with it again.
@@ -129,7 +130,7 @@ class LocalExecutor:
         For a light world the second does not depend on the first, so neither do rounding errors.
         """
         share = min(
-            MOST_SIDE_BY_SIDE, math.ceil(episodes / FEWEST_SHARES), MOST_STEPS_HELD // job.task.horizon
+            MOST_SIDE_BY_SIDE, math.ceil(episodes / FEWEST_SHARES), MOST_STEPS_HELD // job.work.steps_held
         )
         if job.world.max_copies is None:
             return self._workers, max(1, share)
@@ -140,18 +141,7 @@ class LocalExecutor:
         self._processes = [process for process in self._processes if not process.connection.closed]
         while len(self._processes) < min(workers, len(self._busy()) + len(waiting)):
             self._processes.append(_Process())
-        world, backbone = (Blueprint(type(plugin), plugin.settings) for plugin in (job.world, job.backbone))
+        world, backbone = Blueprint.of(job.world), Blueprint.of(job.backbone)
         for process in self._processes[:workers]:
             if waiting and not process.owed:
-                starts = waiting.popleft()
-                process.assign(
-                    Order(
-                        world,
-                        backbone,
-                        job.backbone.fingerprint,
-                        job.task,
-                        job.latent,
-                        job.keep_steps,
-                        starts,
-                    )
-                )
+                process.assign(Order(world, backbone, job.backbone.fingerprint, job.work, waiting.popleft()))

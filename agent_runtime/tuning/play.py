@@ -1,16 +1,17 @@
 """Plays a few episodes side by side, so that one pass of the policy serves them all."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
+from agent_runtime.contracts import Task, World
 from agent_runtime.contracts.errors import blaming, describe
 from agent_runtime.tuning import episode_files
 from agent_runtime.tuning.actor import Actor
-from agent_runtime.tuning.jobs import Job, Lost, Played, Start
+from agent_runtime.tuning.jobs import Lost, Played, Stage, Start
 
 
 class EnvironmentPool:
@@ -28,10 +29,10 @@ class EnvironmentPool:
 
     def close(self) -> None:
         while self._idle:
-            _close(self._idle.pop())
+            close_quietly(self._idle.pop())
 
 
-def _close(env: Any) -> None:
+def close_quietly(env: Any) -> None:
     with suppress(Exception):  # It may be the one that has just failed.
         env.close()
 
@@ -39,8 +40,11 @@ def _close(env: Any) -> None:
 class Life:
     """One episode in progress. An exception from the world ends it as lost."""
 
-    def __init__(self, job: Job, start: Start, pool: EnvironmentPool) -> None:
-        self._job, self._start, self._pool = job, start, pool
+    def __init__(
+        self, world: World, task: Task, start: Start, pool: EnvironmentPool, keep_steps: bool
+    ) -> None:
+        self._world, self._task, self.start, self._pool = world, task, start, pool
+        self._keep_steps = keep_steps
         self._env: Any = None
         self._observations: list[np.ndarray] = []
         self._features: list[np.ndarray] = []
@@ -51,24 +55,24 @@ class Life:
         self.lost: Lost | None = None
         try:
             self._env = pool.take()
-            observation, self.info = self._env.reset(seed=start.seed)
+            observation, self.info = self._begin()
             self.observation = np.array(observation)
         except Exception as error:
             self._lose(error)
 
     def note(self, features: np.ndarray | None = None) -> None:
-        if self._job.keep_steps:
+        if self._keep_steps:
             self._observations.append(self.observation)
             if features is not None:
                 self._features.append(features)
 
     def step(self, action: np.ndarray) -> None:
-        task = self._job.task
+        task = self._task
         try:
-            stepped = self._env.step(self._job.world.to_world_action(action, task.mask))
+            stepped = self._env.step(self._world.to_world_action(action, task.mask))
             observation, own_reward, terminated, truncated, self.info = stepped
             events = {**self.info.get("events", {}), "reward": float(own_reward)}
-            reward = sum(weight * events.get(name, 0) for name, weight in task.reward.items())
+            reward, is_settled = self._judge(events, bool(terminated))
             if not math.isfinite(reward):
                 raise ValueError(f"the events {events} give a reward that is not finite")
             self.observation = np.array(observation)  # A copy, since a world may reuse its buffer.
@@ -78,35 +82,41 @@ class Life:
         self._actions.append(action)
         self._rewards.append(reward)
         self._events.append(events)
-        self._terminated = bool(terminated or (task.ends_on_reward and reward > 0))
+        self._terminated = bool(terminated or is_settled)
         self.is_over = self._terminated or truncated or len(self._actions) >= task.horizon
 
     def finish(self) -> Played:
         self._pool.give_back(self._env)
         packed = features = None
-        if self._job.keep_steps:
+        if self._keep_steps:
             packed = episode_files.pack(self._observations, self._actions, self._rewards, self._events)
             features = np.stack(self._features) if self._features else None
-        score = self._job.task.score(math.fsum(self._rewards))
-        return Played(self._start, len(self._actions), score, self._terminated, packed, features)
+        score = self._task.score(math.fsum(self._rewards))
+        return Played(self.start, len(self._actions), score, self._terminated, packed, features)
 
     def abandon(self) -> None:
-        _close(self._env)
+        close_quietly(self._env)
+
+    def _begin(self) -> tuple[Any, dict[str, Any]]:
+        return self._env.reset(seed=self.start.seed)
+
+    def _judge(self, events: dict[str, float], terminated: bool) -> tuple[float, bool]:
+        """A step's reward, and whether it settles the score."""
+        reward = sum(weight * events.get(name, 0) for name, weight in self._task.reward.items())
+        return reward, self._task.ends_on_reward and reward > 0
 
     def _lose(self, error: Exception) -> None:
-        self.lost = Lost(self._start, describe(error))
-        _close(self._env)
+        self.lost = Lost(self.start, describe(error))
+        close_quietly(self._env)
 
 
-def play(
-    job: Job, starts: Sequence[Start], pool: EnvironmentPool, heartbeat: Callable[[], None]
-) -> Iterator[Played | Lost]:
+def play(stage: Stage, latent: np.ndarray, beginning: Iterable[Life]) -> Iterator[Played | Lost]:
     lives = []
-    for start in starts:
-        lives.append(Life(job, start, pool))
-        heartbeat()
-    with blaming(f"The backbone {job.backbone.name!r}"):
-        actor = Actor(job.backbone, job.latent, [start.stream for start in starts])
+    for life in beginning:
+        lives.append(life)
+        stage.heartbeat()
+    with blaming(f"The backbone {stage.backbone.name!r}"):
+        actor = Actor(stage.backbone, latent, [life.start.stream for life in lives])
         while True:
             yield from (life.lost for life in lives if life.lost)
             lives, _ = _only(lives, actor, lambda life: not life.lost)
@@ -121,7 +131,7 @@ def play(
                 return
             for life, action in zip(lives, actor.act(features[rows]), strict=True):
                 life.step(action)
-                heartbeat()
+                stage.heartbeat()
 
 
 def _only(lives: list[Life], actor: Actor, goes_on: Callable[[Life], bool]) -> tuple[list[Life], list[int]]:

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 from agent_runtime.tuning import starts
 from agent_runtime.tuning.jobs import Start
+from agent_runtime.tuning.resuming import Resumable
 from agent_runtime.tuning.run import Player, Run
-from agent_runtime.tuning.statistics import Interval, compare
+from agent_runtime.tuning.statistics import Comparison, Interval, compare
 
 
 @dataclass(frozen=True)
@@ -25,9 +26,9 @@ class Trial:
         return f"{outcome} version {self.rival} in its trial ({figures})"
 
 
-def fresh_starts(run: Run, pairs: int) -> list[Start]:
+def fresh_starts(run: Resumable, pairs: int) -> list[Start]:
     if "trial_offset" not in run.checkpoint:
-        with run.workshop.bank.write() as bank:
+        with run.means.bank.write() as bank:
             offset = bank.runs.reserve("trial_seeds", pairs)
         run.save({"trial_offset": offset})
     return starts.for_trial(run.checkpoint["trial_offset"], pairs)
@@ -35,13 +36,16 @@ def fresh_starts(run: Run, pairs: int) -> list[Start]:
 
 def hold_trial(run: Run, candidate: Player, rival: Player, pairs: int, significance: float) -> Trial:
     chosen = fresh_starts(run, pairs)
-    comparison = compare(
-        run.scores("Trial: active skill", rival, chosen), run.scores("Trial: candidate", candidate, chosen)
-    )
+    before = run.scores("Trial: active skill", rival, chosen)
+    after = run.scores("Trial: candidate", candidate, chosen)
     assert rival.version is not None
+    return decide(compare(before, after), rival.version, chosen[0].seed, significance)
+
+
+def decide(comparison: Comparison, rival: int, first_seed: int, significance: float) -> Trial:
     return Trial(
-        rival=rival.version,
-        first_seed=chosen[0].seed,
+        rival=rival,
+        first_seed=first_seed,
         pairs=comparison.pairs,
         gain=comparison.gain.mean,
         interval=comparison.gain.interval,

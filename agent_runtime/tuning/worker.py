@@ -8,12 +8,12 @@ from typing import Any
 
 from agent_runtime.contracts import AgentRuntimeError
 from agent_runtime.contracts.errors import describe
-from agent_runtime.tuning.jobs import HEARTBEAT_SECONDS, Job, Order
+from agent_runtime.tuning.jobs import HEARTBEAT_SECONDS, Order, Stage
 from agent_runtime.tuning.processes import tied_to_parent
 
 
 class _Worker:
-    """Answers an order with `Played` and `Lost`, None as a sign of life, or an error that ends the job."""
+    """Answers an order with results, None as a sign of life, or an error that ends the job."""
 
     def __init__(self, host: Connection) -> None:
         self._host = host
@@ -35,7 +35,7 @@ class _Worker:
                 self._pool.close()
 
     def _carry_out(self, order: Order) -> None:
-        from agent_runtime.tuning.play import EnvironmentPool, play
+        from agent_runtime.tuning.play import EnvironmentPool
 
         if self._backbone is None or self._backbone[0] != order.backbone:
             self._backbone = order.backbone, order.backbone.build()
@@ -47,17 +47,16 @@ class _Worker:
                 "Load them from a file that does not change, or seed them."
             )
         world = order.world.build()
-        if self._pool_key != (order.world, order.task.setup):
+        if self._pool_key != (order.world, order.work.setup):
             if self._pool is not None:
                 self._pool.close()
-            setup = world.Setup.model_validate(order.task.setup)
+            setup = world.Setup.model_validate(order.work.setup)
             self._pool, self._pool_key = (
                 EnvironmentPool(lambda: world.make(setup)),
-                (order.world, order.task.setup),
+                (order.world, order.work.setup),
             )
         self._host.send(None)
-        job = Job(world, backbone, order.task, order.latent, order.keep_steps)
-        for result in play(job, order.starts, self._pool, self._heartbeat):
+        for result in order.work.play(Stage(world, backbone, self._pool, self._heartbeat), order.starts):
             self._host.send(result)
 
     def _heartbeat(self) -> None:

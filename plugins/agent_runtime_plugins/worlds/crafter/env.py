@@ -1,5 +1,6 @@
 """Crafter behind the Gymnasium API."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import gymnasium
@@ -41,6 +42,12 @@ class CrafterEnv(gymnasium.Env):
         self._steps += 1
         frame, info = self._observe(events)
         return frame, reward, "death" in events, self._steps >= LONGEST_LIFE, info
+
+    def skip(self, actions: Iterable[Any]) -> None:
+        """Step without drawing. The game goes exactly as it would; only the night's noise differs."""
+        for action in actions:
+            self._counter.advance(int(action))
+            self._steps += 1
 
     def render(self) -> Any:
         return self._frame

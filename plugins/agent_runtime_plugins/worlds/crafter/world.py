@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from agent_runtime.contracts import Control, World
-from agent_runtime_plugins.worlds.crafter import names, setup
+from agent_runtime.contracts import Control, RecipeBook, World
+from agent_runtime_plugins.worlds.crafter import names, needs, recipes, setup
 
 if TYPE_CHECKING:
     import gymnasium
@@ -44,6 +45,10 @@ class CrafterWorld(World):
     controls = tuple(Control(name, names.ACTIONS.index(name), keys) for name, keys in _KEYS.items())
     default_backbone = "crafter-small"
     demo_task = "collect_wood"
+    items = names.ITEMS
+    needs = needs.NEEDS
+    harms = MappingProxyType({"damage": 1 / names.RULES["items"]["health"]["max"]})
+    replays = True
 
     def make(self, setup: Any) -> gymnasium.Env:
         from agent_runtime_plugins.worlds.crafter.env import CrafterEnv
@@ -51,10 +56,24 @@ class CrafterWorld(World):
         return CrafterEnv(setup)
 
     def builtin_tasks(self) -> Mapping[str, Path]:
-        return {path.stem: path for path in sorted(Path(__file__).with_name("tasks").glob("*.yaml"))}
+        return _files_in("tasks")
+
+    def builtin_scripts(self) -> Mapping[str, Path]:
+        return _files_in("scripts")
+
+    def recipes(self) -> RecipeBook:
+        return recipes.book()
+
+    def replay(self, env: Any, actions: Sequence[Any]) -> tuple[Any, dict[str, Any]]:
+        env.skip(actions[:-1])
+        return super().replay(env, actions[-1:])
 
     def to_world_action(self, action: np.ndarray, mask: Sequence[str]) -> int:
         return _NOOP if names.ACTIONS[int(action)] in mask else int(action)
 
     def picture(self, observation: np.ndarray) -> np.ndarray:
         return observation[:-1, :-1]  # The last row and column are spare.
+
+
+def _files_in(folder: str) -> dict[str, Path]:
+    return {path.stem: path for path in sorted(Path(__file__).with_name(folder).glob("*.yaml"))}

@@ -1,0 +1,1 @@
+"""Plans, episode scripts, and improving the skills that they depend on."""

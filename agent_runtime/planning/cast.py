@@ -1,0 +1,60 @@
+"""Who plays what. It is settled before any episode, so that workers need no bank."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+import numpy as np
+
+from agent_runtime.contracts import Recipe, World
+
+
+@dataclass(frozen=True, eq=False)
+class Performer:
+    """A task's skill, or a plain prompt."""
+
+    task: str | None = None
+    version: int | None = None
+    prompt: str | None = None
+    latent: np.ndarray | None = None
+    """None for a prompt, which is encoded when it is first wanted."""
+    mask: Sequence[str] = ()
+    horizon: int = 0
+
+    @property
+    def name(self) -> str:
+        return self.task or f'"{self.prompt}"'
+
+    @property
+    def key(self) -> str:
+        return memory_key(self.task, self.version, self.prompt)
+
+
+def is_scripted(recipe: Recipe, world: World) -> bool:
+    return recipe.kind != "gather" and recipe.kind in world.scripted
+
+
+def memory_key(task: str | None, version: int | None, prompt: str | None) -> str:
+    return f"{task} {version}" if task else f'"{prompt}"' if prompt else "scripted"
+
+
+@dataclass(frozen=True)
+class Cast:
+    by_item: Mapping[str, Performer] = field(default_factory=dict)
+    by_need: Mapping[str, Performer] = field(default_factory=dict)
+    by_skill: Mapping[tuple[str, int | None], Performer] = field(default_factory=dict)
+    """By a step's `skill` and `version`."""
+
+    def for_recipe(self, item: str, prompt: str) -> Performer:
+        return self.by_item.get(item) or Performer(prompt=prompt or item.replace("_", " "))
+
+    def everyone(self) -> list[Performer]:
+        return [*self.by_item.values(), *self.by_need.values(), *self.by_skill.values()]
+
+    def with_latent(self, task: str, latent: np.ndarray) -> Self:
+        def recast(roles: Mapping) -> dict:
+            return {
+                role: replace(one, latent=latent) if one.task == task else one for role, one in roles.items()
+            }
+
+        return type(self)(recast(self.by_item), recast(self.by_need), recast(self.by_skill))

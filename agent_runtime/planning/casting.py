@@ -1,0 +1,123 @@
+"""Chooses a skill for every item, need and step, and recalls how each has done."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from functools import cached_property
+
+from agent_runtime import prompts
+from agent_runtime.contracts import AgentRuntimeError, Need, Prompt, Recipe, RecipeBook, UnknownNameError
+from agent_runtime.contracts.settings import lowered
+from agent_runtime.planning import goals, memory
+from agent_runtime.planning.cast import Cast, Performer, is_scripted, memory_key
+from agent_runtime.task_library import TaskEntry
+from agent_runtime.tuning.assignment import Assignment
+from agent_runtime.workbench import Workbench
+from latent_store import MissingError
+from latent_store.memory import Try
+
+log = logging.getLogger(__name__)
+
+
+class Casting:
+    """It only reads the bank. A task that was never used is played from its prompt, as version 0."""
+
+    def __init__(
+        self, workbench: Workbench, world: str, backbone: str | None, untuned: bool, recalls: bool
+    ) -> None:
+        self._workbench, self.world_name, self._untuned, self._recalls = workbench, world, untuned, recalls
+        self.world, self.backbone, self.backbone_name = workbench.players(world, backbone)
+
+    def skill(self, name: str, version: int | None = None) -> Performer:
+        entry = self._workbench.tasks.find(name, self.world_name)
+        if entry.task.world != self.world_name:
+            raise AgentRuntimeError(f"{entry.task.full_name} is not a task of world {self.world_name!r}.")
+        return self._performer(entry, version)
+
+    def for_need(self, need: Need) -> Performer:
+        try:
+            return self.skill(need.task)
+        except UnknownNameError:
+            return Performer(prompt=need.prompt)
+
+    def for_items(self, recipes: Iterable[Recipe]) -> dict[str, Performer]:
+        """Of several tasks that provide an item, the quickest so far. Failing that, the user's own."""
+        learned = defaultdict(list)
+        for recipe in recipes:
+            if not is_scripted(recipe, self.world):
+                learned[recipe.item].append(recipe)
+        chosen = {}
+        for item, ways in learned.items():
+            entries = sorted(self._providers.get(item, ()), key=lambda entry: entry.builtin)
+            if rivals := [one for entry in entries if (one := self._if_playable(entry))]:
+                chosen[item] = min(rivals, key=lambda one: self._effort(one, ways))
+        return chosen
+
+    def recollect(
+        self, recipes: Iterable[Recipe], cast: Cast, aims: Iterable[Mapping[str, int]]
+    ) -> memory.Recollection:
+        if not self._recalls:
+            return memory.Recollection()
+        tries = {recipe: self._tries.get((self._key(recipe, cast), recipe.name), []) for recipe in recipes}
+        with self._workbench.bank.read() as bank:
+            precedents = {
+                goal: bank.memory.best_plans(
+                    self.world_name, self.backbone.fingerprint, goal, memory.PRECEDENTS
+                )
+                for goal in map(goals.described, aims)
+            }
+        return memory.recollect(tries, precedents)
+
+    def _key(self, recipe: Recipe, cast: Cast) -> str:
+        return (
+            memory_key(None, None, None)
+            if is_scripted(recipe, self.world)
+            else cast.for_recipe(recipe.item, recipe.prompt).key
+        )
+
+    def _effort(self, performer: Performer, ways: Sequence[Recipe]) -> float:
+        return min(memory.effort_of(way, self._tries.get((performer.key, way.name), [])) for way in ways)
+
+    def _if_playable(self, entry: TaskEntry) -> Performer | None:
+        try:
+            return self._performer(entry, None)
+        except AgentRuntimeError as error:
+            log.warning("%s is left out of plans: %s", entry.task.full_name, error)
+            return None
+
+    def _performer(self, entry: TaskEntry, version: int | None) -> Performer:
+        task = entry.task
+        lineage = Assignment(task, self.world, self.backbone, self.backbone_name).lineage
+        skill = None
+        with self._workbench.bank.read() as bank, suppress(*([] if version else [MissingError])):
+            skill = bank.skills.get(lineage, version)
+            skill = bank.skills.get(lineage, 0) if self._untuned else skill
+        latent = skill.latent if skill else prompts.encode(task.prompt, self.backbone, entry.folder)
+        return Performer(task.full_name, skill.version if skill else 0, None, latent, task.mask, task.horizon)
+
+    def check_prompt(self, text: str) -> None:
+        prompts.encode(Prompt(text=text), self.backbone)
+
+    @cached_property
+    def _providers(self) -> dict[str, list[TaskEntry]]:
+        found = defaultdict(list)
+        for entry in self._workbench.tasks.all(f"{self.world_name}."):
+            if entry.task.world == self.world_name:
+                for item in entry.task.provides:
+                    found[lowered(item)].append(entry)
+        return found
+
+    @cached_property
+    def _tries(self) -> dict[tuple[str, str], list[Try]]:
+        if not self._recalls:
+            return {}
+        with self._workbench.bank.read() as bank:
+            return bank.memory.tries(self.world_name, self.backbone.fingerprint)
+
+
+def book_of(workbench: Workbench, world: str) -> RecipeBook:
+    book = workbench.catalog.world(world).recipes()
+    if book is None:
+        raise AgentRuntimeError(f"World {world!r} has no recipes to plan with.")
+    return book

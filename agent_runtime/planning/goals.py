@@ -1,0 +1,196 @@
+"""From what people write to items and counts."""
+
+import re
+import unicodedata
+from collections.abc import Iterator, Mapping, Sequence
+from numbers import Integral
+from typing import Any
+
+from agent_runtime.contracts import AgentRuntimeError, Planner, RecipeBook, UnknownNameError, suggestion
+from agent_runtime.contracts.errors import blaming
+from agent_runtime.contracts.task import LONGEST_PROMPT
+
+MOST_COUNT = 10_000
+MOST_ITEMS = 100
+Items = str | Sequence[str] | Mapping[str, int]
+_FILLER = frozenset(
+    [
+        "a",
+        "an",
+        "the",
+        "some",
+        "of",
+        "me",
+        "us",
+        "my",
+        "myself",
+        "i",
+        "we",
+        "you",
+        "d",
+        "please",
+        "and",
+        "then",
+        "also",
+        "plus",
+        "with",
+        "for",
+        "can",
+        "could",
+        "would",
+        "will",
+        "like",
+        "want",
+        "need",
+        "to",
+        "let",
+        "s",
+        "make",
+        "craft",
+        "build",
+        "get",
+        "obtain",
+        "gather",
+        "collect",
+        "mine",
+        "smelt",
+        "fetch",
+        "bring",
+        "give",
+        "find",
+        "place",
+        "forge",
+        "chop",
+        "piece",
+        "new",
+    ]
+)
+_NUMBER_WORDS = "zero one two three four five six seven eight nine ten eleven twelve"
+_NUMBERS = {word: number for number, word in enumerate(_NUMBER_WORDS.split())}
+_LONGEST_NAME = 6
+
+
+def goal_from(given: Items, book: RecipeBook, planner: Planner) -> dict[str, int]:
+    """Item names need no planner. It is asked only about looser words."""
+    try:
+        goal = items_from(given, book)
+    except _UnreadError:
+        words = given if isinstance(given, str) else " ".join(given)
+        with blaming(f"The planner {planner.name!r}"):
+            understood = planner.interpret(words, book)
+        if not understood:
+            raise
+        goal = items_from(understood, book)
+    if not any(goal.values()):
+        raise AgentRuntimeError("The goal is empty. Name an item, with a count of 1 or more.")
+    check_caps(goal, book)
+    return {item: count for item, count in goal.items() if count}
+
+
+def items_from(given: Items, book: RecipeBook) -> dict[str, int]:
+    """`ITEM`, `ITEM:COUNT`, a sentence that names items, a list of those, or counts by item."""
+    reader, found = _Reader(book), dict[str, int]()
+    if isinstance(given, Mapping):
+        pairs = [(reader.item(str(name)), count) for name, count in given.items()]
+    elif isinstance(given, Sequence) and all(isinstance(part, str) for part in given):
+        text = given if isinstance(given, str) else " ".join(given)
+        if len(text) > LONGEST_PROMPT:
+            raise AgentRuntimeError(f"Items may be named in at most {LONGEST_PROMPT:,} characters.")
+        pairs = list(reader.read(text))
+    else:
+        raise AgentRuntimeError("Give items as text, such as `wood:3`, or as counts by item.")
+    for item, count in pairs:
+        found[item] = found.get(item, 0) + _count(item, count)
+    if len(found) > MOST_ITEMS:
+        raise AgentRuntimeError(f"At most {MOST_ITEMS} kinds of item may be named.")
+    return found
+
+
+def check_caps(items: Mapping[str, int], book: RecipeBook) -> None:
+    for item, count in items.items():
+        if count > book.cap(item):
+            raise AgentRuntimeError(f"At most {book.cap(item)} {item} can be held, not {count}.")
+
+
+def described(items: Mapping[str, int]) -> str:
+    return ", ".join(f"{count} {item}" for item, count in sorted(items.items()))
+
+
+def _count(item: str, count: Any) -> int:
+    if isinstance(count, bool) or not isinstance(count, Integral) or not 0 <= int(count) <= MOST_COUNT:
+        raise AgentRuntimeError(
+            f"The count of {item} must be a whole number up to {MOST_COUNT:,}, not {count!r}."
+        )
+    return int(count)
+
+
+class _UnreadError(AgentRuntimeError):
+    """A word that is no item, count or filler."""
+
+
+def _words(text: str) -> list[str]:
+    return re.findall(
+        r"[:=]\s*[^\s,;]*|-?\d[\d.]*\d|-?\d|[^\W_]+", unicodedata.normalize("NFKC", text).lower()
+    )
+
+
+def _singular(words: Sequence[str]) -> tuple[str, ...]:
+    """Not grammar: only a form that a word and its plural share."""
+    return tuple(re.sub(r"(ie|e|y)$", "", word.removesuffix("s")).removesuffix("s") for word in words)
+
+
+class _Reader:
+    def __init__(self, book: RecipeBook) -> None:
+        self._known = book.ways
+        self._exact = {tuple(_words(item)): item for item in book.ways}
+        self._loose = {_singular(words): item for words, item in self._exact.items()}
+        self._synonyms = {_singular(_words(word)): _words(meant) for word, meant in book.synonyms.items()}
+
+    def item(self, name: str) -> str:
+        item = self._named(_words(name)[: _LONGEST_NAME + 1])
+        if item is None:
+            raise UnknownNameError("item", name[:200], self._known)
+        return item
+
+    def read(self, text: str) -> Iterator[tuple[str, Any]]:
+        words, at, count = _words(text), 0, None
+        while at < len(words):
+            item, length = self._longest_name(words[at : at + _LONGEST_NAME])
+            if item is not None:
+                at += length
+                if at < len(words) and re.fullmatch(r"[:=].*|x\d+", words[at]):
+                    count, at = _number(words[at][1:].strip()), at + 1
+                elif count is None and at == len(words) - 1 and words[at].isdecimal():
+                    count, at = _number(words[at]), at + 1
+                yield item, 1 if count is None else count
+                count = None
+            elif count is None and (words[at] in _NUMBERS or re.match(r"-?\d", words[at])):
+                count, at = _number(words[at]), at + 1
+            elif words[at] in _FILLER or words[at].removesuffix("s") in _FILLER:
+                at += 1
+            else:
+                raise self._unread(words)
+        if count is not None:
+            raise self._unread(words)
+
+    def _longest_name(self, words: list[str]) -> tuple[str | None, int]:
+        for length in range(len(words), 0, -1):
+            if item := self._named(words[:length]):
+                return item, length
+        return None, 0
+
+    def _named(self, words: list[str]) -> str | None:
+        reworded = [part for word in words for part in self._synonyms.get(_singular([word]), [word])]
+        tried = (words, self._synonyms.get(_singular(words), words), reworded)
+        found = (self._exact.get(tuple(one)) or self._loose.get(_singular(one)) for one in tried)
+        return next(filter(None, found), None)
+
+    def _unread(self, words: list[str]) -> _UnreadError:
+        rest = [word for word in words if word not in _FILLER and word not in _NUMBERS and word.isalpha()]
+        name = "_".join(rest or words)[:200]
+        return _UnreadError(f"Unknown item {name!r}. {suggestion(name, self._known)}")
+
+
+def _number(word: str) -> int | str:
+    """What is not a count is passed on, to be named in the error."""
+    return int(word) if word.isdecimal() and len(word) < 20 else _NUMBERS.get(word, word[:20])

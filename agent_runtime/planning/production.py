@@ -1,0 +1,121 @@
+"""From a draft to work that can be played: every name is checked before any episode begins."""
+
+import hashlib
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+from agent_runtime.contracts import AgentRuntimeError, Backbone, Planner, UnknownNameError, World
+from agent_runtime.planning import goals, script_files
+from agent_runtime.planning.cast import Cast, Performer
+from agent_runtime.planning.casting import Casting, book_of
+from agent_runtime.planning.performance import Performance
+from agent_runtime.planning.script import Location, ScriptStep
+from agent_runtime.planning.script_files import Draft
+from agent_runtime.tuning.jobs import Blueprint, Job
+from agent_runtime.workbench import Workbench
+from agent_runtime.yaml_files import plain_key
+
+
+@dataclass(frozen=True)
+class Production:
+    world_name: str
+    world: World
+    backbone: Backbone
+    backbone_name: str
+    planner: Planner
+    work: Performance
+
+    def job(self, **changes: Any) -> Job:
+        return Job(self.world, self.backbone, replace(self.work, **changes), self.planner.deadline_seconds)
+
+    def identity(self) -> dict[str, Any]:
+        """All that decides how its episodes go."""
+        latents = b"".join(
+            one.latent.tobytes() for one in self.work.cast.everyone() if one.latent is not None
+        )
+        return {
+            "script": self.work.script.definition(),
+            "world": self.world.settings.model_dump(mode="json"),
+            "fingerprint": self.backbone.fingerprint,
+            "sampling": self.backbone.sampling(),
+            "planner": [self.planner.name, self.planner.settings.model_dump(mode="json")],
+            "cast": [[one.key, list(one.mask), one.horizon] for one in self.work.cast.everyone()],
+            "latents": hashlib.sha256(latents).hexdigest(),
+            "memory": asdict(self.work.recollection),
+        }
+
+
+def produce(
+    workbench: Workbench, draft: Draft, backbone: str | None, planner: Planner, untuned: bool, recalls: bool
+) -> Production:
+    script = draft.script
+    name = script.world or workbench.config.world
+    with draft.at("world"):
+        world = workbench.catalog.world(name)
+    casting = Casting(workbench, name, backbone or script.backbone, untuned, recalls)
+    setup = script_files.validated(world.Setup, script.setup, draft.place, "setup")
+    workbench.catalog.check_reach(setup, "The script's set-up keys")
+    needs = {need.name: need for need in world.needs}
+    for index, need in enumerate(script.survival or ()):
+        with draft.at("survival", index):
+            if need not in needs:
+                raise UnknownNameError("need", need, needs)
+    checker = _Checker(workbench, draft, casting, planner)
+    steps = checker.checked(script.steps, ("steps",))
+    horizon = script.horizon or world.script_horizon
+    script = script.model_copy(update={"world": name, "horizon": horizon, "steps": steps})
+
+    aims = [step.obtain for _, step in script.walk() if step.obtain]
+    recipes = book_of(workbench, name).bearing_on(item for aim in aims for item in aim) if aims else []
+    chosen = needs if script.survival is None else script.survival
+    by_need = {need: casting.for_need(needs[need]) for need in chosen}
+    cast = Cast(casting.for_items(recipes), by_need, checker.by_skill)
+    work = Performance(script, cast, Blueprint.of(planner), casting.recollect(recipes, cast, aims))
+    return Production(name, world, casting.backbone, casting.backbone_name, planner, work)
+
+
+class _Checker:
+    def __init__(self, workbench: Workbench, draft: Draft, casting: Casting, planner: Planner) -> None:
+        self._workbench, self._draft, self._casting, self._planner = workbench, draft, casting, planner
+        self._countable = {plain_key(name): name for name in (*casting.world.items, *casting.world.events)}
+        self.by_skill: dict[tuple[str, int | None], Performer] = {}
+
+    def checked(self, steps: list[ScriptStep], within: Location) -> list[ScriptStep]:
+        """With goals as counts by item, and names as the world spells them."""
+        return [self._step(step, (*within, index)) for index, step in enumerate(steps)]
+
+    def _step(self, step: ScriptStep, location: Location) -> ScriptStep:
+        changes: dict[str, Any] = {
+            field: self._condition(getattr(step, field), (*location, field.rstrip("_")))
+            for field in ("until", "if_", "unless")
+        }
+        if step.obtain is not None:
+            with self._draft.at(*location, "obtain"):
+                changes["obtain"] = self._goal(step.obtain)
+        elif step.skill and (step.skill, step.version) not in self.by_skill:
+            with self._draft.at(*location, "skill"):
+                self.by_skill[step.skill, step.version] = self._casting.skill(step.skill, step.version)
+        elif step.prompt:
+            with self._draft.at(*location, "prompt"):
+                self._casting.check_prompt(step.prompt)
+        elif step.steps:
+            changes["steps"] = self.checked(step.steps, (*location, "steps"))
+        return step.model_copy(
+            update=changes | {"fallback": self.checked(step.fallback, (*location, "on_failure"))}
+        )
+
+    def _condition(self, condition: dict[str, int], location: Location) -> dict[str, int]:
+        for name in condition:
+            with self._draft.at(*location, name):
+                if plain_key(name) not in self._countable:
+                    raise UnknownNameError("item or event", name, self._countable.values())
+        return {self._countable[plain_key(name)]: count for name, count in condition.items()}
+
+    def _goal(self, given: Any) -> dict[str, int]:
+        """What an episode will hold is not known yet, so only a goal that no inventory could help is refused."""
+        book = book_of(self._workbench, self._casting.world_name)
+        goal = goals.goal_from(given, book, self._planner)
+        for item in goal:
+            if not book.ways[item]:
+                raise AgentRuntimeError(f"Cannot obtain {item}: it has no recipe or natural source.")
+        return goal

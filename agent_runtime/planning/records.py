@@ -1,0 +1,86 @@
+"""What happened in an episode of a script."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+Ending = Literal["finished", "gave_up", "died", "out_of_time"]
+FAILURES = ("not_found", "too_slow", "missing_tool", "missing_ingredient", "no_plan", "died", "out_of_time")
+
+
+@dataclass
+class Attempt:
+    """One try at a step of a plan, a step of a script, or a need. Interruptions lie within its span."""
+
+    step: int
+    """The script's step, from 1, that it belongs to."""
+    what: str
+    activity: str
+    """`what` without its count, so that like tries can be summed."""
+    by: Literal["learned", "scripted"]
+    skill: str | None
+    """A task's name. None for a plain prompt, and for a scripted step."""
+    version: int | None
+    prompt: str | None
+    start: int
+    end: int = 0
+    steps: int = 0
+    """Its own, without interruptions."""
+    wanted: float = 0
+    got: float = 0
+    outcome: str = ""
+    """`done`, `stopped` because of something else, or one of `FAILURES`."""
+    explanation: str = ""
+    recipe: str | None = None
+
+    @property
+    def credit(self) -> str:
+        return credit(self.by, self.skill, self.version, self.prompt)
+
+
+def credit(by: str, skill: str | None, version: int | None, prompt: str | None) -> str:
+    """Who does a step, for people."""
+    who = f"{skill.partition('.')[2]}, version {version}" if skill else prompt and f'the prompt "{prompt}"'
+    return f"{by}: {who}" if who else by
+
+
+@dataclass
+class PlanRecord:
+    goal: str
+    steps: list[str]
+    start: int
+    reason: str
+    """Why an earlier plan was given up. Empty for the first."""
+    reached: bool = False
+    """Whether the goal was reached in the end, by this plan or its successors."""
+
+
+@dataclass
+class Entrance:
+    """A moment at which a skill took over, and what it then had to do."""
+
+    tick: int
+    performer: str
+    to_gain: dict[str, float]
+
+
+@dataclass
+class Outcome:
+    position: int
+    seed: int
+    success: bool
+    ending: Ending
+    steps: int
+    results: list[bool | None]
+    """For each of the script's steps that was reached: whether it succeeded, or None if it was skipped."""
+    inventory: dict[str, int]
+    events: dict[str, float]
+    timeline: list[Attempt]
+    plans: list[PlanRecord]
+    entrances: list[Entrance] = field(default_factory=list)
+    actions: list[Any] = field(default_factory=list)
+    """As the world took them. Only `improve` keeps these and the entrances."""
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> "Outcome":
+        lists = {"timeline": Attempt, "plans": PlanRecord, "entrances": Entrance}
+        return cls(**stored | {key: [kind(**one) for one in stored[key]] for key, kind in lists.items()})

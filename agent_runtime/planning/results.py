@@ -1,0 +1,120 @@
+"""What `run` returns: its episodes, summed up."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import mean, median
+
+from agent_runtime.planning.director import title_of
+from agent_runtime.planning.production import Production
+from agent_runtime.planning.records import FAILURES, Attempt, Outcome
+from agent_runtime.tuning.statistics import Interval, estimate
+
+
+@dataclass(frozen=True)
+class StepRate:
+    """One of the script's own steps."""
+
+    step: int
+    what: str
+    reached: int
+    skipped: int
+    succeeded: int
+    success_rate: float | None
+    """Of the episodes that tried it."""
+    interval: Interval | None
+
+
+@dataclass(frozen=True)
+class ActivityRate:
+    """All tries at one thing by one skill."""
+
+    activity: str
+    by: str
+    skill: str | None
+    version: int | None
+    prompt: str | None
+    tries: int
+    done: int
+    failures: dict[str, int]
+    mean_steps: float
+
+
+@dataclass(frozen=True)
+class RunResult:
+    id: int
+    script: str
+    world: str
+    backbone: str
+    planner: str
+    untuned: bool
+    success_rate: float
+    interval: Interval | None
+    episodes: int
+    lost: int
+    endings: dict[str, int]
+    median_steps: float | None
+    """Of the episodes that succeeded."""
+    steps: list[StepRate]
+    activities: list[ActivityRate]
+    events: dict[str, float]
+    """The share of episodes in which each happened."""
+    successes: list[bool]
+    seeds: list[int]
+    timeline: list[Attempt]
+    """Of the first episode, which the video shows."""
+    frames_per_second: int
+
+
+def summed_up(
+    run_id: int, production: Production, untuned: bool, outcomes: Sequence[Outcome], lost: int
+) -> RunResult:
+    script, successes = production.work.script, [outcome.success for outcome in outcomes]
+    overall, lengths = estimate(successes, is_share=True), [one.steps for one in outcomes if one.success]
+    seen = Counter(event for outcome in outcomes for event in outcome.events)
+    return RunResult(
+        id=run_id,
+        script=script.name,
+        world=production.world_name,
+        backbone=production.backbone_name,
+        planner=production.planner.name,
+        untuned=untuned,
+        success_rate=overall.mean,
+        interval=overall.interval,
+        episodes=len(outcomes),
+        lost=lost,
+        endings=dict(Counter(outcome.ending for outcome in outcomes).most_common()),
+        median_steps=median(lengths) if lengths else None,
+        steps=[_step_rate(index, title_of(step), outcomes) for index, step in enumerate(script.steps)],
+        activities=activity_rates(outcomes),
+        events={event: seen[event] / len(outcomes) for event in sorted(seen)},
+        successes=successes,
+        seeds=[outcome.seed for outcome in outcomes],
+        timeline=outcomes[0].timeline,
+        frames_per_second=production.world.frames_per_second,
+    )
+
+
+def _step_rate(index: int, what: str, outcomes: Sequence[Outcome]) -> StepRate:
+    reached = [outcome.results[index] for outcome in outcomes if index < len(outcome.results)]
+    tried = [result for result in reached if result is not None]
+    rate = estimate(tried, is_share=True) if tried else None
+    counts = len(reached), len(reached) - len(tried), sum(tried)
+    return StepRate(index + 1, what, *counts, rate.mean if rate else None, rate.interval if rate else None)
+
+
+def activity_rates(outcomes: Sequence[Outcome]) -> list[ActivityRate]:
+    alike = defaultdict(list)
+    for outcome in outcomes:
+        for one in outcome.timeline:
+            alike[one.activity, one.by, one.skill, one.version, one.prompt].append(one)
+    return [
+        ActivityRate(
+            *names,
+            tries=len(tries),
+            done=sum(one.outcome == "done" for one in tries),
+            failures=dict(Counter(one.outcome for one in tries if one.outcome in FAILURES).most_common()),
+            mean_steps=mean(one.steps for one in tries),
+        )
+        for names, tries in alike.items()
+    ]

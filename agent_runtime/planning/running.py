@@ -1,0 +1,58 @@
+"""`run`: plays a script, keeping each episode as it finishes."""
+
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import asdict
+
+from agent_runtime.planning import memory, results
+from agent_runtime.planning.production import Production
+from agent_runtime.planning.records import Outcome
+from agent_runtime.tuning import starts
+from agent_runtime.tuning.jobs import Job, Start
+from agent_runtime.tuning.resuming import Means, Resumable, claimed
+from latent_store import Transaction
+
+PLAYING = "Playing"
+
+
+def run_script(
+    means: Means,
+    production: Production,
+    episodes: int,
+    seed: int,
+    untuned: bool,
+    remembers: bool,
+    films: bool,
+) -> results.RunResult:
+    request = {"command": "run", "episodes": episodes, "seed": seed, "films": films} | production.identity()
+    script = production.work.script
+    with claimed(means.bank, request, script.name) as stored:
+        run = Resumable(means, stored)
+        outcomes = played(run, PLAYING, production.job(films_first=films), starts.for_report(seed, episodes))
+        result = results.summed_up(run.id, production, untuned, outcomes, run.lost)
+
+        def conclude(bank: Transaction) -> results.RunResult:
+            bank.script_runs.add(run.id, script.definition(), asdict(result), run.checkpoint.get("video"))
+            if remembers:
+                memory.remember(bank, production.world_name, production.backbone.fingerprint, outcomes)
+            return result
+
+        return run.finish(conclude)
+
+
+def played(run: Resumable, name: str, job: Job, chosen: Sequence[Start]) -> list[Outcome]:
+    """Plays what the batch still lacks."""
+    store = run.means.bank
+    with store.read() as bank:
+        outcomes = {
+            one["position"]: Outcome.from_json(one) for one in bank.script_runs.outcomes(run.id, name)
+        }
+    with closing(run.play(name, job, chosen, outcomes)) as arrivals:
+        for arrived in filter(None, arrivals):
+            for film in filter(None, (one.video for one in arrived)):
+                run.save({"video": store.files.add("videos", [film], ".mp4")[0]})
+            fresh = {one.start.position: one.outcome for one in arrived}
+            with store.write() as bank:
+                bank.script_runs.add_outcomes(run.id, name, {key: asdict(one) for key, one in fresh.items()})
+            outcomes |= fresh
+    return [outcomes[position] for position in sorted(outcomes)]

@@ -1,0 +1,87 @@
+"""`runtime.scripts`: the built-in scripts, and the runs that the bank keeps."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from agent_runtime import arguments, user_files
+from agent_runtime.contracts import AgentRuntimeError, Planner, suggestion
+from agent_runtime.contracts.settings import lowered
+from agent_runtime.media import VIDEO_SUFFIXES
+from agent_runtime.planning import script_files
+from agent_runtime.planning.production import Production, produce
+from agent_runtime.planning.records import Outcome
+from agent_runtime.planning.running import PLAYING
+from agent_runtime.planning.script_files import Draft
+from agent_runtime.workbench import Workbench
+from latent_store import MissingError
+
+Given = str | Path | Mapping[str, Any] | Draft
+
+
+class Scripts:
+    def __init__(self, workbench: Workbench) -> None:
+        self._workbench, self._bank, self._catalog = workbench, workbench.bank, workbench.catalog
+
+    def builtin(self) -> Mapping[str, Path]:
+        """The configured world's, by name."""
+        return self._catalog.world(self._workbench.config.world).builtin_scripts()
+
+    def check(
+        self, script: Given, *, planner: str | None = None, backbone: str | None = None
+    ) -> dict[str, Any]:
+        """The script as it would be played, or the error that `run` would give."""
+        return self.production(script, planner, backbone, False, False).work.script.definition()
+
+    def runs(self, *, offset: int = 0, limit: int | None = None) -> list[dict[str, Any]]:
+        """The JSON of finished runs, newest first."""
+        with self._bank.read() as bank:
+            return [
+                one.result | {"created_at": one.created_at} for one in bank.script_runs.newest(offset, limit)
+            ]
+
+    def outcomes(self, run: int, *, offset: int = 0, limit: int | None = None) -> list[Outcome]:
+        with self._bank.read() as bank:
+            found = bank.script_runs.get(arguments.row_id("run", run))
+            return [
+                Outcome.from_json(one)
+                for one in bank.script_runs.outcomes(found.run_id, PLAYING, offset, limit)
+            ]
+
+    def video(self, run: int) -> Path:
+        with self._bank.read() as bank:
+            name = bank.script_runs.get(arguments.row_id("run", run)).video
+        if name is None:
+            raise MissingError(f"Run {run} has no video: it was not filmed, or its world gives no pictures.")
+        return self._bank.files.folder / name
+
+    def save_video(self, run: int, out: str | Path) -> None:
+        content = self.video(run).read_bytes()
+        with user_files.replacing(Path(out), VIDEO_SUFFIXES) as unfinished:
+            unfinished.write_bytes(content)
+
+    def planner(self, name: str | None) -> Planner:
+        return self._catalog.build("planner", name or self._workbench.config.planner)
+
+    def production(
+        self, script: Given, planner: str | None, backbone: str | None, untuned: bool, recalls: bool
+    ) -> Production:
+        return produce(self._workbench, self.draft(script), backbone, self.planner(planner), untuned, recalls)
+
+    def draft(self, script: Given) -> Draft:
+        if isinstance(script, Draft):
+            return script
+        if isinstance(script, Mapping):
+            return script_files.from_keys(script)
+        if not isinstance(script, str | Path):
+            raise AgentRuntimeError(
+                "Give a script as a file, a built-in script's name, or a dictionary with `steps`."
+            )
+        path, name = Path(script), lowered(str(script))
+        if path.suffix or len(path.parts) > 1 or path.is_file():
+            return script_files.from_file(path)
+        if name not in self.builtin():
+            raise AgentRuntimeError(
+                f"{name!r} is no file and no built-in script. {suggestion(name, self.builtin())}"
+            )
+        return script_files.from_file(self.builtin()[name])

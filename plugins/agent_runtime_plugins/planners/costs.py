@@ -1,0 +1,82 @@
+"""Estimates of what items cost, in the world's steps. They only put choices in order."""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable
+
+from agent_runtime.contracts import PlanRequest, Recipe, Step
+
+TOOL_SHARE = 0.1
+"""How much of a tool's cost one batch bears, since a tool serves many."""
+MOST_PASSES = 50
+
+
+class Costs:
+    def __init__(self, request: PlanRequest, wanted: Iterable[str], spare: Callable[[str], int]) -> None:
+        """`spare` says how many of an item are free to use just now."""
+        self._request, self._book, self._spare = request, request.book, spare
+        self._recipes = self._book.bearing_on(wanted)
+        self._held = {item for item, count in request.inventory.items() if count}
+        self.unit: defaultdict[str, float] = defaultdict(lambda: math.inf)
+        """Of one item, made from nothing."""
+        self._settle()
+        self._takers = defaultdict(set)
+        for recipe in self._recipes:
+            for ingredient in recipe.uses:
+                self._takers[ingredient].add(recipe.item)
+        self._helped: set[str] = set()
+        """The items that something in stock may go into. All others cost what they would from nothing."""
+        for item in self._held:
+            self.note_stock(item)
+
+    def note_stock(self, item: str) -> None:
+        for product in self._takers[item] - self._helped:
+            self._helped.add(product)
+            self.note_stock(product)
+
+    def of_item(self, item: str, count: int, barred: Collection[str]) -> float:
+        """`barred` items are being made already, so making them again would be a circle."""
+        short = count - self._spare(item)
+        if short <= 0:
+            return 0
+        if item in barred:
+            return math.inf
+        if item not in self._helped:
+            return short * self.unit[item]
+        inner = {*barred, item}
+        return min(self._of_making(way, short, inner) for way in self._book.ways[item])
+
+    def of_step(self, step: Step, barred: Collection[str]) -> float:
+        """Without its tools."""
+        materials = sum(self.of_item(item, count, barred) for item, count in step.uses(self._book).items())
+        return step.batches * self._request.effort(step.recipe) + materials
+
+    def _of_making(self, recipe: Recipe, wanted: int, barred: Collection[str]) -> float:
+        """Leftovers are not charged for, as they are not in `unit`."""
+        batches = math.ceil(wanted / recipe.count)
+        cost = batches * self._overhead(recipe)
+        for item, count in recipe.uses.items():
+            if cost < math.inf:
+                cost += self.of_item(item, count * batches, barred)
+        return cost * wanted / (batches * recipe.count)
+
+    def _overhead(self, recipe: Recipe) -> float:
+        cost = self._request.effort(recipe)
+        for group in (*recipe.needs, *([station] for station in recipe.beside)):
+            if self._held.isdisjoint(group):
+                cost += TOOL_SHARE * min(self.unit[tool] for tool in group)
+        return cost
+
+    def _settle(self) -> None:
+        """Recipes form cycles and yield several, so costs are lowered until none falls."""
+        unit = self.unit
+        for _ in range(MOST_PASSES):
+            has_fallen = False
+            for recipe in self._recipes:
+                materials = sum(unit[item] * count for item, count in recipe.uses.items())
+                if materials < unit[recipe.item] * recipe.count:
+                    cost = (materials + self._overhead(recipe)) / recipe.count
+                    if cost < 0.999 * unit[recipe.item]:
+                        unit[recipe.item], has_fallen = cost, True
+            if not has_fallen:
+                return

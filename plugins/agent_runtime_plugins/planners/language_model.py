@@ -1,0 +1,5 @@
+from agent_runtime.contracts import Planner
+
+
+class LanguageModelPlanner(Planner):
+    name = "llm"
