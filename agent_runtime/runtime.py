@@ -205,7 +205,7 @@ class Runtime:
         planner: str | None = None,
         backbone: str | None = None,
     ) -> Outline:
-        """Checked steps to a goal, given as `ITEM[:COUNT]`, in words, or as counts by item. Nothing is played."""
+        """Checked steps to a goal, given as `ITEM[:COUNT]`, in words, or as counts by item."""
         from agent_runtime.planning.outline import outline
 
         name = lowered(world or self.config.world)
@@ -252,12 +252,14 @@ class Runtime:
         backbone: str | None = None,
     ) -> Improved:
         """Tune the skill that fails most on the way to a goal, and keep it if the whole plan does better."""
-        from agent_runtime.planning.improving import Improving
+        from agent_runtime.planning.improving import Improving, Terms
 
         plugin = self._catalog.build("optimizer", optimizer or self.config.optimizer, settings)
-        improving = Improving(self.scripts, self.workbench, goal, world, planner, backbone)
+        rounds = arguments.whole("rounds", rounds, 1, arguments.MOST_ROUNDS)
+        episodes = arguments.whole("episodes", episodes, 2, MOST_EPISODES)
+        improving = Improving(self.workbench, goal, lowered(world or self.config.world), planner, backbone)
         try:
-            return improving.carry_out(skill, plugin, rounds, episodes, arguments.seed(seed) or 0)
+            return improving.carry_out(Terms(skill, plugin, rounds, episodes, arguments.seed(seed) or 0))
         finally:
             self._catalog.drop_altered_backbones()
 

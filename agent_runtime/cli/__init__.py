@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from agent_runtime.cli import building, jobs, latents, listing, serving, tasks, teaching, tuning
+from agent_runtime.cli import building, jobs, latents, listing, planning, serving, tasks, teaching, tuning
 from agent_runtime.cli.session import GlobalOptions
 
 app = typer.Typer(
@@ -20,6 +20,9 @@ for command in (
     tuning.tune,
     tuning.evaluate,
     tuning.collect,
+    planning.plan,
+    planning.run,
+    planning.improve,
     listing.plugins,
     building.pretrain,
     building.bench,

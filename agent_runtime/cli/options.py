@@ -29,6 +29,11 @@ Judge = Annotated[
     Literal["reward", "person"] | None,
     typer.Option(case_sensitive=False, help="Who decides the trial. Else the reward, if the task has one."),
 ]
+Seed = Annotated[int, typer.Option(metavar="N", help="Chooses the worlds.")]
+Choice = Annotated[str | None, typer.Option(metavar="NAME", help="Else the config's.")]
+Rounds = Annotated[int | None, typer.Option(metavar="N", help="Else the optimizer's choice.")]
+RoundEpisodes = Annotated[int | None, typer.Option(metavar="N", help="A round. Else the optimizer's choice.")]
+Untuned = Annotated[bool, typer.Option("--untuned", help="Play every skill's version 0.")]
 Budget = Annotated[int | None, typer.Option(metavar="N", help="The most episodes for rounds and trial.")]
 PerStart = Annotated[int, typer.Option(metavar="N", help="Episodes that share a start, for comparing.")]
 Set = Annotated[

@@ -16,8 +16,6 @@ if TYPE_CHECKING:
     from agent_runtime.runtime import Runtime
     from agent_runtime.tuning.tune_result import TuneResult
 
-Seed = Annotated[int, typer.Option(metavar="N", help="Chooses the worlds.")]
-
 
 def demo(
     context: typer.Context,
@@ -41,17 +39,15 @@ def demo(
 def tune(
     context: typer.Context,
     task: options.Task,
-    optimizer: Annotated[str | None, typer.Option(metavar="NAME", help="Else the config's.")] = None,
+    optimizer: options.Choice = None,
     source: options.Source = "reward",
     judge: options.Judge = None,
     prompt: options.Prompt = None,
     video: options.Video = None,
-    rounds: Annotated[int | None, typer.Option(metavar="N", help="Else the optimizer's choice.")] = None,
-    episodes: Annotated[
-        int | None, typer.Option(metavar="N", help="A round. Else the optimizer's choice.")
-    ] = None,
+    rounds: options.Rounds = None,
+    episodes: options.RoundEpisodes = None,
     budget: options.Budget = None,
-    seed: Seed = 0,
+    seed: options.Seed = 0,
     changes: options.Set = None,
     save_plot: options.SavePlot = None,
     save_video: options.SaveVideo = None,
@@ -92,7 +88,7 @@ def evaluate(
     episodes: Annotated[
         int | None, typer.Option(metavar="N", help="Else the config's report_episodes.")
     ] = None,
-    seed: Seed = 0,
+    seed: options.Seed = 0,
     save_plot: options.SavePlot = None,
     save_video: options.SaveVideo = None,
     backbone: options.Backbone = None,

@@ -8,6 +8,7 @@ from agent_runtime.cli.output import print_table, score
 
 if TYPE_CHECKING:
     from agent_runtime.tuning.evaluation import Evaluation
+    from agent_runtime.tuning.rounds import RoundReport
     from agent_runtime.tuning.statistics import Estimate
     from agent_runtime.tuning.tune_result import TuneResult
 
@@ -20,16 +21,18 @@ def print_evaluation(result: Evaluation) -> None:
     print(f"{_metric_name(result.metric)}: {figure}{' (95% interval)' if result.interval else ''}")
 
 
-def print_tuning(result: TuneResult) -> None:
-    metric = result.metric
-    names = list(dict.fromkeys(name for report in result.rounds for name in report.metrics))
+def print_rounds(rounds: list[RoundReport], metric: str) -> None:
+    names = list(dict.fromkeys(name for report in rounds for name in report.metrics))
     rows = [
         [report.number, report.episodes, score(report.mean, None, metric), report.pairs]
         + [f"{report.metrics[name]:.3g}" if name in report.metrics else "" for name in names]
-        for report in result.rounds
+        for report in rounds
     ]
     print_table(["Round", "Episodes", "Score", "Pairs", *(name.replace("_", " ") for name in names)], rows)
 
+
+def print_tuning(result: TuneResult) -> None:
+    print_rounds(result.rounds, result.metric)
     if result.start is not None:
         _print_scores(result, result.start)
     if result.promoted:

@@ -44,7 +44,7 @@ def save_curve(path: Path, skill: Skill, versions: Sequence[Skill], evaluation: 
     if axes.containers:
         axes.legend(frameon=False, fontsize=9)
     else:
-        note = "The task has no reward to plot." if runs else "This version was not tuned in this bank."
+        note = "The task has no reward to plot." if runs else "No `tune` in this bank led to this version."
         axes.text(0.5, 0.5, note, ha="center", transform=axes.transAxes)
     with user_files.replacing(path, PLOT_SUFFIXES) as unfinished:
         figure.savefig(unfinished)
@@ -53,7 +53,8 @@ def save_curve(path: Path, skill: Skill, versions: Sequence[Skill], evaluation: 
 def _ancestry(skill: Skill, versions: Sequence[Skill]) -> list[Skill]:
     chain: list[Skill] = []
     while skill.origin == "tuned" and skill.parent is not None:
-        chain.insert(0, skill)
+        if "rounds" in skill.details:  # What `improve` made was scored in a plan, on another scale.
+            chain.insert(0, skill)
         skill = versions[skill.parent]
     return chain
 

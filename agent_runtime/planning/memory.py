@@ -16,7 +16,7 @@ from latent_store.memory import Try
 SHORTEST_BUDGET = 100
 GUESS_MARGIN = 4
 MEASURED_MARGIN = 2
-"""Times the 95th percentile. Tries that were cut short are not in that, so less would shrink budgets for ever."""
+"""Times the 95th percentile. It leaves out tries that were cut short, so by itself it would only shrink."""
 FEWEST_SUCCESSES = 20
 PRECEDENTS = 3
 

@@ -112,7 +112,7 @@ class _Checker:
         return {self._countable[plain_key(name)]: count for name, count in condition.items()}
 
     def _goal(self, given: Any) -> dict[str, int]:
-        """What an episode will hold is not known yet, so only a goal that no inventory could help is refused."""
+        """What will be held is not known yet, so only a goal that no inventory could help is refused."""
         book = book_of(self._workbench, self._casting.world_name)
         goal = goals.goal_from(given, book, self._planner)
         for item in goal:

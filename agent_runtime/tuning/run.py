@@ -84,7 +84,7 @@ class Run(Resumable):
                 source,
             )
             records = {record.position: record for record in bank.runs.episodes(batch)}
-        job = Job(world, backbone, self._work(player, starts, split, keep_steps))
+        job = Job(world, backbone, self._work(player, split, keep_steps))
         with closing(self.play(name, job, starts, records)) as results:
             for played in results:
                 records |= {record.position: record for record in self._store(batch, played)}
@@ -94,7 +94,7 @@ class Run(Resumable):
                     }
         return [records[position] for position in sorted(records)]
 
-    def _work(self, player: Player, starts: Sequence[Start], split: Split, keep_steps: bool) -> Work:
+    def _work(self, player: Player, split: Split, keep_steps: bool) -> Work:
         return Rollout(self._assignment.task.variant(split), player.latent, keep_steps)
 
     def _store(self, batch: int, played: list[Played]) -> list[EpisodeRecord]:

@@ -67,12 +67,12 @@ def tune(workshop: Workshop, request: TuneRequest) -> TuneResult:
         "report_episodes": request.report_episodes,
         "budget": request.budget,
     }
-    with open_run(workshop, identity) as run, _torch_threads(request.threads):
+    with open_run(workshop, identity) as run, torch_threads(request.threads):
         return _Tuning(run, request, active, start).carry_out(entropy)
 
 
 @contextmanager
-def _torch_threads(count: int) -> Iterator[None]:
+def torch_threads(count: int) -> Iterator[None]:
     """The optimizer gets the cores that the workers leave idle meanwhile, and no others."""
     import torch
 

@@ -17,6 +17,7 @@ from agent_runtime import Runtime, contracts
 from agent_runtime.cli.output import score
 from agent_runtime.contracts import Benchmark, Findings
 from agent_runtime.tuning import starts
+from agent_runtime.tuning.feedback import EPISODES_AGAINST_DEMOS
 from agent_runtime_benchmarks.cells import Cells, Figures
 from agent_runtime_benchmarks.tables import table
 from agent_runtime_plugins.backbones.crafter_small.pretraining.tactics import Style, Tactics
@@ -54,6 +55,14 @@ BEHAVIOURS: list[tuple[Figures, Script]] = [
 ]
 
 
+# The source, and the episodes of a round. The second plays as many as the first.
+ARMS = {
+    "demos": ("demos", None),
+    "reward-alike": ("reward", EPISODES_AGAINST_DEMOS),
+    "reward": ("reward", None),
+}
+
+
 class Elicit(Benchmark):
     """Tunes from scripted demonstrations where the reward has next to nothing to go on."""
 
@@ -66,9 +75,11 @@ class Elicit(Benchmark):
     def run(self, open_runtime: Callable[[Path], Any], folder: Path) -> Findings:
         cells, inputs = Cells(open_runtime, folder), self.settings.model_dump()
         rows = [
-            cells.get(source, task, inputs, partial(self._measure, f"crafter.{task['name']}", script, source))
+            cells.get(
+                arm, task, inputs, partial(self._measure, f"crafter.{task['name']}", script, *ARMS[arm])
+            )
             for task, script in BEHAVIOURS
-            for source in ("reward", "demos")
+            for arm in ARMS
         ]
         lines = [
             [
@@ -80,13 +91,15 @@ class Elicit(Benchmark):
         ]
         return Findings({"rows": rows}, table(("Task", "Tuned from", "Before", "After", "Episodes"), lines))
 
-    def _measure(self, task: str, script: Script, source: Any, runtime: Runtime, _: Path) -> Figures:
+    def _measure(
+        self, task: str, script: Script, source: Any, episodes: int | None, runtime: Runtime, _: Path
+    ) -> Figures:
         if source == "demos":
             assignment = runtime.workbench.assign(runtime.task(task), None)
             shown = _successes(assignment, script, self.settings.seed)
             for observations, actions in itertools.islice(shown, self.settings.demonstrations):
                 runtime.demonstrations.add(task, observations, actions)
-        return asdict(runtime.tune(task, source=source, seed=self.settings.seed))
+        return asdict(runtime.tune(task, source=source, episodes=episodes, seed=self.settings.seed))
 
 
 def _successes(assignment: Assignment, script: Script, seed: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:

@@ -47,7 +47,7 @@ def test_labels_reports_each_count_and_error_rate(cli, write_yaml):
 def test_elicit_tunes_from_the_reward_and_from_demonstrations(cli):
     rows = cli.json("bench", "elicit", "--set", "demonstrations=2")["rows"]
     assert [row["rounds"][0]["pairs"] for row in rows if row["source"] == "demos"] == [2 * 16] * 3
-    assert "all tie" in rows[0]["reason"]
+    assert "all tie" in rows[1]["reason"]
 
 
 def test_a_host_that_is_killed_under_load_loses_nothing(cli):

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from agent_runtime.contracts import PlanRequest, Recipe, Step, Stock, UnobtainableError
@@ -20,14 +20,14 @@ class _DeadEndError(Exception):
 
 
 class Search:
-    def __init__(self, request: PlanRequest, also_wanted: Iterable[str] = ()) -> None:
+    def __init__(self, request: PlanRequest) -> None:
         self._request, self._book = request, request.book
         self.steps: list[Step] = []
         self.stock = Stock(self._book, request.inventory)
         self._claimed: Counter[str] = Counter()
         self._making: list[str] = []
         self._tries = 0
-        self._costs = Costs(request, [*request.goal, *also_wanted], self._spare)
+        self._costs = Costs(request, request.goal, self._spare)
 
     def reach(self, goal: Mapping[str, int]) -> None:
         """Add steps until all of `goal` is held at once. If that fails, nothing has changed."""

@@ -1,0 +1,138 @@
+"""Results of `plan`, `run` and `improve`, for people."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from agent_runtime.cli.output import print_table, printable, score
+from agent_runtime.cli.tuning_reports import print_rounds
+from agent_runtime.planning.records import credit
+
+if TYPE_CHECKING:
+    from agent_runtime.planning.improving import Improved
+    from agent_runtime.planning.outline import Outline
+    from agent_runtime.planning.results import RunResult
+
+LONGEST_TIMELINE = 40
+
+
+def print_plan(plan: Outline, as_tree: bool) -> None:
+    print(f"Goal: {_counts(plan.goal)}")
+    if not plan.steps:
+        print("It is held already.")
+    elif as_tree:
+        _print_tree(plan)
+    else:
+        rows = [
+            (
+                number,
+                step.kind,
+                step.count,
+                step.item,
+                step.source,
+                _counts(step.uses),
+                ", ".join(step.needs),
+                _doer(step),
+            )
+            for number, step in enumerate(plan.steps, 1)
+        ]
+        print_table(("", "Step", "Count", "Item", "From", "Uses", "Needs", "By"), rows)
+    if plan.note:
+        print(printable(plan.note))
+
+
+def _print_tree(plan: Outline) -> None:
+    from rich.console import Console
+    from rich.text import Text
+    from rich.tree import Tree
+
+    shown: set[str] = set()
+
+    def grow(parent: Tree, item: str, label: str) -> None:
+        steps = [step for step in plan.steps if step.item == item]
+        ways = ", ".join(
+            dict.fromkeys(step.kind + (f" from {step.source}" if step.source else "") for step in steps)
+        )
+        branch = parent.add(
+            Text(f"{label}: {'held' if not steps else 'see above' if item in shown else ways}")
+        )
+        if item not in shown:
+            shown.add(item)
+            for used in dict.fromkeys(name for step in steps for name in step.uses):
+                grow(branch, used, f"{sum(step.uses.get(used, 0) for step in steps)} {used}")
+            for tool in dict.fromkeys(name for step in steps for name in step.needs):
+                grow(branch, tool, f"with {tool}")
+
+    root = Tree("", hide_root=True)
+    for item, count in plan.goal.items():
+        grow(root, item, f"{count} {item}")
+    Console(soft_wrap=True).print(root)
+
+
+def print_run(result: RunResult, video: Path | None) -> None:
+    print("The first episode")
+    rows = [
+        (f"{one.start}-{one.end}", one.step, one.what, _doer(one), _spaced(one.outcome))
+        for one in result.timeline[:LONGEST_TIMELINE]
+    ]
+    print_table(("Time", "Step", "Doing", "By", "Outcome"), rows)
+    if len(result.timeline) > LONGEST_TIMELINE:
+        print(f"... and {len(result.timeline) - LONGEST_TIMELINE} more, which --json gives.")
+
+    print("\nAll tries")
+    tries = [
+        (
+            one.activity,
+            _doer(one),
+            one.tries,
+            one.done,
+            f"{one.mean_steps:.0f}",
+            _spaced(_counts(one.failures)),
+        )
+        for one in result.activities
+    ]
+    print_table(("Doing", "By", "Tries", "Done", "Mean time", "Failures"), tries)
+
+    print("\nThe script's steps")
+    steps = [
+        (one.step, one.what, one.reached, one.skipped, score(one.success_rate, one.interval, "success"))
+        for one in result.steps
+    ]
+    print_table(("Step", "Doing", "Reached", "Skipped", "Success"), steps)
+
+    lost = f" ({result.lost} more were lost)" if result.lost else ""
+    untuned = ", untuned" if result.untuned else ""
+    print(f"\nRun {result.id} of {printable(result.script)}{untuned}: {result.episodes} episodes{lost}")
+    print(f"Endings: {_spaced(_counts(result.endings))}")
+    print(f"Success rate: {score(result.success_rate, result.interval, 'success')} (95% interval)")
+    if video:
+        print(f"Wrote {video}")
+
+
+def print_improvement(result: Improved) -> None:
+    rows = [(share.skill, share.failures, share.steps) for share in result.blame]
+    print_table(("Skill", "Episodes that it ended", "Time"), rows)
+    print(f"\nTuned {result.task} from where the plan reaches it")
+    print_rounds(result.rounds, "mean")
+    print(f"\nSuccess rate of the plan for {_counts(result.goal)} on unseen worlds, with 95% intervals")
+    print(f"  before  {score(result.before, result.before_interval, 'success')}")
+    print(f"  after   {score(result.after, result.after_interval, 'success')}")
+    if result.candidate_version is None:
+        print(f"\nNothing was stored. {result.reason}")
+    else:
+        fate = "is now active" if result.promoted else "is kept, inactive"
+        print(f"\nVersion {result.candidate_version} {fate}. {result.reason}")
+
+
+def _doer(one: Any) -> str:
+    return credit(one.by, one.skill, one.version, one.prompt)
+
+
+def _counts(items: Mapping[str, int]) -> str:
+    return ", ".join(f"{count} {item}" for item, count in items.items())
+
+
+def _spaced(text: str) -> str:
+    return text.replace("_", " ")

@@ -1,0 +1,55 @@
+"""Which skill holds a plan back, and the moments at which the plan calls on it."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from agent_runtime.planning.cast import Performer
+from agent_runtime.planning.records import FAILURES, Attempt, Outcome
+from agent_runtime.planning.rehearsal import Situation
+
+SHORTEST_REHEARSAL, LONGEST_REHEARSAL = 20, 1000
+
+
+@dataclass(frozen=True)
+class Share:
+    skill: str
+    """A task's name, or a plain prompt in quotes."""
+    failures: int
+    """Episodes that it was the last to fail in."""
+    steps: int
+
+
+def shares(outcomes: Sequence[Outcome]) -> list[Share]:
+    """The most failures first and, where those tie, the most time."""
+    failures, steps = Counter[str](), Counter[str]()
+    for outcome in outcomes:
+        learned = [one for one in outcome.timeline if one.by == "learned"]
+        for one in learned:
+            steps[_name(one)] += one.steps
+        failed = [one for one in learned if one.outcome in FAILURES]
+        if failed and not outcome.success:
+            failures[_name(max(reversed(failed), key=lambda one: one.end))] += 1
+    found = [Share(name, failures[name], count) for name, count in steps.items() if count]
+    return sorted(found, key=lambda share: (-share.failures, -share.steps))
+
+
+def situations(outcomes: Sequence[Outcome], skill: str) -> dict[int, list[Situation]]:
+    found = defaultdict(list)
+    for outcome in outcomes:
+        for entrance in outcome.entrances:
+            if entrance.performer == skill:
+                found[outcome.seed].append(Situation(outcome.actions[: entrance.tick], entrance.to_gain))
+    return found
+
+
+def horizon(outcomes: Sequence[Outcome], skill: str) -> int:
+    """Long enough for nine of its tries in ten."""
+    lengths = [one.steps for outcome in outcomes for one in outcome.timeline if _name(one) == skill]
+    return int(np.clip(np.percentile(lengths, 90), SHORTEST_REHEARSAL, LONGEST_REHEARSAL))
+
+
+def _name(attempt: Attempt) -> str:
+    return Performer(attempt.skill, prompt=attempt.prompt).name
