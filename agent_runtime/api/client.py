@@ -109,6 +109,22 @@ class Client:
     def submit(self, kind: str, task: str, **options: Any) -> replies.Job:
         return self._one(replies.Job, "POST", "/api/jobs", {"kind": kind, "task": task, **options})
 
+    def run(self, script: str | Mapping[str, Any], **options: Any) -> replies.Job:
+        """Queue a script, given as YAML, as its keys, or by a built-in's name."""
+        return self._one(replies.Job, "POST", "/api/jobs", {"kind": "run", "script": script, **options})
+
+    def improve(self, goal: str | Mapping[str, int], **options: Any) -> replies.Job:
+        return self._one(replies.Job, "POST", "/api/jobs", {"kind": "improve", "goal": goal, **options})
+
+    def plan(self, goal: str | Mapping[str, int], **options: Any) -> dict[str, Any]:
+        return self.request("POST", "/api/plans", json={"goal": goal, **options}).json()
+
+    def runs(self) -> Iterator[replies.Run]:
+        return self._all(replies.Run, "/api/runs")
+
+    def save_run_video(self, run: int, out: File) -> None:
+        self._save(f"/api/runs/{run}/video", out, (".mp4",))
+
     def job(self, job: int) -> replies.Job:
         return self._one(replies.Job, "GET", f"/api/jobs/{job}")
 

@@ -30,6 +30,7 @@ class World(Reply):
     name: str
     events: list[str]
     default: bool
+    plans: bool = Field(default=False, description="Whether it has recipes.")
 
 
 class Standing(Reply):
@@ -107,7 +108,7 @@ class Progress(Reply):
 class Job(Reply):
     id: int
     kind: str
-    task: str
+    task: str = Field(description="For `run` and `improve`, `world:script` and `world:goal`.")
     state: JobState
     request: dict[str, Any]
     continual: bool
@@ -118,6 +119,23 @@ class Job(Reply):
     created_at: str
     started_at: str | None
     finished_at: str | None
+
+
+class Script(Reply):
+    name: str
+    text: str
+
+
+class Run(Reply):
+    id: int
+    script: str
+    world: str
+    backbone: str
+    untuned: bool
+    episodes: int
+    success_rate: float
+    interval: tuple[float, float] | None
+    created_at: str
 
 
 class Episode(Reply):

@@ -3,10 +3,10 @@
 import json
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, JsonValue, field_validator, model_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, JsonValue, field_validator, model_validator
 
 from agent_runtime.arguments import LARGEST, MOST_ROUNDS
-from agent_runtime.config import MOST_EPISODES
+from agent_runtime.config import MOST_EPISODES, USUAL_SCRIPT_EPISODES
 from agent_runtime.continual import MOST_PATIENCE, USUAL_BUDGET, USUAL_PATIENCE
 from agent_runtime.contracts import Settings, Split, Task, suggestion
 from agent_runtime.contracts.settings import Count, lowered
@@ -76,29 +76,33 @@ class Improve(Request):
     backbone: Name | None = None
 
 
+def _storable(value: Any) -> Any:
+    if len(json.dumps(value, allow_nan=False, ensure_ascii=False).encode()) > LONGEST_SETTINGS:
+        raise ValueError(f"over the limit of {LONGEST_SETTINGS:,} bytes")
+    return value
+
+
 class _Job(Request):
     task: Name
     backbone: Name | None = None
 
 
-class TuneJob(_Job):
-    kind: Literal["tune"]
+class _Tuning(Request):
     optimizer: Name | None = None
-    settings: dict[str, JsonValue] | None = Field(default=None, description="The optimizer's.")
+    settings: Annotated[dict[str, JsonValue], AfterValidator(_storable)] | None = Field(
+        default=None, description="The optimizer's."
+    )
+    rounds: Count | None = Field(default=None, ge=1, le=MOST_ROUNDS)
+    episodes: Count | None = Field(default=None, ge=2, le=MOST_EPISODES, description="A round.")
+    seed: Number = 0
+
+
+class TuneJob(_Tuning, _Job):
+    kind: Literal["tune"]
     source: SourceName = "reward"
     judge: Judge | None = None
     prompt: Text | None = None
-    rounds: Count | None = Field(default=None, ge=1, le=MOST_ROUNDS)
-    episodes: Count | None = Field(default=None, ge=2, le=MOST_EPISODES, description="A round.")
     budget: Count | None = Field(default=None, ge=1, le=LARGEST)
-    seed: Number = 0
-
-    @field_validator("settings")
-    @classmethod
-    def _storable(cls, settings: dict[str, JsonValue]) -> dict[str, JsonValue]:
-        if len(json.dumps(settings, allow_nan=False, ensure_ascii=False).encode()) > LONGEST_SETTINGS:
-            raise ValueError(f"over the limit of {LONGEST_SETTINGS:,} bytes")
-        return settings
 
 
 class EvalJob(_Job):
@@ -125,7 +129,37 @@ class VideoJob(_Job):
     version: Number | None = None
 
 
-NewJob = TuneJob | EvalJob | CollectJob | VideoJob
+class _Goal(Request):
+    goal: Text | dict[Name, Number] = Field(description="Words, `ITEM:COUNT`, or counts by item.")
+    world: Name | None = None
+    planner: Name | None = None
+    backbone: Name | None = None
+
+
+class NewPlan(_Goal):
+    have: Annotated[str, Field(max_length=LONGEST_PROMPT)] | dict[Name, Number] = ""
+
+
+class ImproveJob(_Tuning, _Goal):
+    kind: Literal["improve"]
+    skill: Name | None = None
+
+
+class RunJob(Request):
+    kind: Literal["run"]
+    script: Annotated[str | dict[str, JsonValue], AfterValidator(_storable)] = Field(
+        description="A script's YAML, its keys, or a built-in script's name."
+    )
+    episodes: Episodes = USUAL_SCRIPT_EPISODES
+    seed: Number = 0
+    untuned: bool = False
+    memory: bool = True
+    planner: Name | None = None
+    backbone: Name | None = None
+
+
+TaskJob = TuneJob | EvalJob | CollectJob | VideoJob
+NewJob = TaskJob | RunJob | ImproveJob
 
 
 class NewLabel(Request):

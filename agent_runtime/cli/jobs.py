@@ -6,7 +6,8 @@ import itertools
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Annotated, Literal
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
@@ -21,6 +22,7 @@ app = typer.Typer(no_args_is_help=True, help="Submit, list, follow and cancel a 
 Url = Annotated[
     str | None, typer.Option("--url", metavar="URL", help="Else AGENT_RUNTIME_URL, or the bank's host.")
 ]
+Kind = Literal["tune", "eval", "collect", "video", "run", "improve"]
 JobId = Annotated[int, typer.Argument(metavar="ID")]
 Count = Annotated[int | None, typer.Option(metavar="N")]
 Wait = Annotated[bool, typer.Option("--wait", help="Follow it to its end. Exit with 1 unless it succeeds.")]
@@ -40,8 +42,8 @@ def _connected(context: typer.Context, url: str | None) -> Iterator[Client]:
 @app.command()
 def submit(
     context: typer.Context,
-    kind: Annotated[Literal["tune", "eval", "collect", "video"], typer.Argument(case_sensitive=False)],
-    task: options.Task,
+    kind: Annotated[Kind, typer.Argument(case_sensitive=False)],
+    task: Annotated[str, typer.Argument(metavar="TASK", help="For `run`, a script; for `improve`, an item.")],
     optimizer: Annotated[str | None, typer.Option(metavar="NAME")] = None,
     source: Annotated[
         Literal["reward", "labels", "demos"] | None, typer.Option("--from", case_sensitive=False)
@@ -55,6 +57,11 @@ def submit(
     version: options.Version = None,
     split: Annotated[Literal["id", "ood"] | None, typer.Option()] = None,
     seed: Count = None,
+    untuned: options.Untuned = False,
+    memory: Annotated[bool | None, typer.Option("--memory/--no-memory", show_default=False)] = None,
+    skill: Annotated[str | None, typer.Option(metavar="TASK")] = None,
+    world: options.Choice = None,
+    planner: options.Choice = None,
     changes: options.Set = None,
     backbone: options.Backbone = None,
     wait: Wait = False,
@@ -67,9 +74,16 @@ def submit(
             **{"optimizer": optimizer, "source": source, "judge": judge, "prompt": prompt, "rounds": rounds},
             **{"episodes": episodes, "budget": budget, "per_start": per_start, "version": version},
             **{"split": split, "seed": seed, "settings": options.settings(changes) or None},
+            **{"untuned": untuned or None, "memory": memory, "skill": skill, "world": world},
+            **{"planner": planner, "backbone": backbone},
         }
         request = {key: value for key, value in given.items() if value is not None}
-        job = client.submit(kind, task, backbone=backbone, **request)
+        if kind == "run":
+            job = client.run(_script(task), **request)
+        elif kind == "improve":
+            job = client.improve(task, **request)
+        else:
+            job = client.submit(kind, task, **request)
         job = _followed(client, job.id) if wait else job
     _report(job, as_json, wait)
 
@@ -113,6 +127,15 @@ def cancel(context: typer.Context, job_id: JobId, url: Url = None, as_json: opti
     _report(job, as_json, False)
 
 
+def _script(given: str) -> str | dict[str, Any]:
+    """A file is read here, since the host takes no paths."""
+    from agent_runtime.planning import script_files
+
+    return (
+        script_files.from_file(Path(given)).script.definition() if script_files.names_file(given) else given
+    )
+
+
 def _followed(client: Client, job_id: int) -> Job:
     from agent_runtime.cli.progress import ProgressBars
 
@@ -129,6 +152,9 @@ def _summary(job: Job) -> str:
     if "reason" in result:
         made = result["candidate_version"]
         return f"{'Nothing was stored' if made is None else f'Made version {made}'}. {result['reason']}"
+    if job.kind == "run" and result:
+        figure = output.score(result["success_rate"], result["interval"], "success")
+        return f"Run {result['id']}: {figure} of {result['episodes']} episodes succeeded."
     if job.kind == "collect" and result:
         return f"Version {result['version']} played {result['episodes']} episodes."
     if "mean" in result:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, JsonValue, model_validator
+from pydantic import Field, JsonValue, model_serializer, model_validator
 
 from agent_runtime.contracts import AnyCase, Settings
 from agent_runtime.contracts.settings import Count, lowered
@@ -72,6 +72,10 @@ class ScriptStep(_Keys):
         if self.prompt and not (self.until or self.max_steps):
             raise ValueError("a prompt would never end. Give it `until` or `max_steps`")
         return self
+
+    @model_serializer(mode="wrap")
+    def _as_written(self, dump: Any) -> Any:
+        return {("on_failure" if key == "fallback" else key): value for key, value in dump(self).items()}
 
     def walk(self, *location: int | str) -> Iterator[tuple[Location, "ScriptStep"]]:
         """This step and all within it."""

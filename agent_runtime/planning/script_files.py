@@ -1,6 +1,7 @@
 """Reads a script and checks its shape. Errors give the line."""
 
 import json
+import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -31,6 +32,11 @@ class Draft:
             yield
         except (AgentRuntimeError, MissingError) as error:
             raise AgentRuntimeError(f"{_where(self.place, location)}: {error}") from None
+
+
+def names_file(given: str | Path) -> bool:
+    """Or else a built-in script."""
+    return bool(Path(given).suffix or len(Path(given).parts) > 1 or os.path.isfile(given))  # noqa: PTH113
 
 
 def from_file(path: Path) -> Draft:

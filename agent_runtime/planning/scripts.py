@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from agent_runtime import arguments, user_files
-from agent_runtime.contracts import AgentRuntimeError, Planner, suggestion
+from agent_runtime.contracts import AgentRuntimeError, Planner, UnknownNameError
 from agent_runtime.contracts.settings import lowered
 from agent_runtime.media import VIDEO_SUFFIXES
 from agent_runtime.planning import script_files
@@ -39,6 +39,10 @@ class Scripts:
             return [
                 one.result | {"created_at": one.created_at} for one in bank.script_runs.newest(offset, limit)
             ]
+
+    def get(self, run: int) -> dict[str, Any]:
+        with self._bank.read() as bank:
+            return bank.script_runs.get(arguments.row_id("run", run)).result
 
     def outcomes(self, run: int, *, offset: int = 0, limit: int | None = None) -> list[Outcome]:
         with self._bank.read() as bank:
@@ -77,11 +81,10 @@ class Scripts:
             raise AgentRuntimeError(
                 "Give a script as a file, a built-in script's name, or a dictionary with `steps`."
             )
-        path, name = Path(script), lowered(str(script))
-        if path.suffix or len(path.parts) > 1 or path.is_file():
-            return script_files.from_file(path)
-        if name not in self.builtin():
-            raise AgentRuntimeError(
-                f"{name!r} is no file and no built-in script. {suggestion(name, self.builtin())}"
-            )
-        return script_files.from_file(self.builtin()[name])
+        is_file = script_files.names_file(script)
+        return script_files.from_file(Path(script) if is_file else self.builtin_file(str(script)))
+
+    def builtin_file(self, name: str) -> Path:
+        if lowered(name) not in self.builtin():
+            raise UnknownNameError("built-in script", name[:200], self.builtin())
+        return self.builtin()[lowered(name)]

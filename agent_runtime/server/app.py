@@ -22,7 +22,18 @@ from agent_runtime.contracts.settings import MOST_PROBLEMS_LISTED
 from agent_runtime.server import monitoring
 from agent_runtime.server.guard import Access, Guard
 from agent_runtime.server.host import Host
-from agent_runtime.server.routes import acting, episodes, jobs, labels, playing, skills, status, tasks, trials
+from agent_runtime.server.routes import (
+    acting,
+    episodes,
+    jobs,
+    labels,
+    playing,
+    scripts,
+    skills,
+    status,
+    tasks,
+    trials,
+)
 from latent_store import BankError, ConflictError, MissingError
 
 STATIC = Path(__file__).with_name("static")
@@ -52,7 +63,7 @@ def create_app(host: Host, access: Access) -> FastAPI:
         "4XX": {"model": replies.Problem, "description": "The cause and the fix."}
     }
     app.include_router(status.open_router)
-    for subject in (tasks, skills, jobs, episodes, labels, trials, acting, playing, status):
+    for subject in (tasks, skills, jobs, scripts, episodes, labels, trials, acting, playing, status):
         app.include_router(subject.router, dependencies=[bearer], responses=problem)
     app.mount("/static", StaticFiles(directory=STATIC))
     app.add_api_route("/", lambda: FileResponse(STATIC / "index.html"), include_in_schema=False)

@@ -11,7 +11,21 @@ def benchmarks() -> list[type[Benchmark]]:
     from agent_runtime_benchmarks.gains import Gains
     from agent_runtime_benchmarks.host import HostSpeed
     from agent_runtime_benchmarks.labels import Labels
+    from agent_runtime_benchmarks.long_horizon import CrafterScore, LongHorizon
+    from agent_runtime_benchmarks.planning import PlanningSpeed
     from agent_runtime_benchmarks.prompts import Prompts
     from agent_runtime_benchmarks.stock import Stock
 
-    return [Gains, Prompts, Stock, Cost, Labels, Elicit, HostSpeed, Crashes]
+    return [
+        Gains,
+        Prompts,
+        Stock,
+        Cost,
+        Labels,
+        Elicit,
+        HostSpeed,
+        Crashes,
+        LongHorizon,
+        CrafterScore,
+        PlanningSpeed,
+    ]

@@ -6,6 +6,8 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Body, HTTPException, Query
 
 from agent_runtime.api import replies, requests
+from agent_runtime.planning import goals, script_files
+from agent_runtime.planning.scripts import Given
 from agent_runtime.server.host import Host, TheHost
 from agent_runtime.server.routes.shared import Number, Page
 from latent_store import ConflictError
@@ -17,18 +19,34 @@ router = APIRouter(prefix="/api/jobs", tags=["jobs"])
 @router.post("", response_model=replies.Job, status_code=201)
 def submit_job(host: TheHost, job: Annotated[requests.NewJob, Body(discriminator="kind")]) -> Any:
     """Queue a job. An optimizer and its settings are checked when the job starts, since it loads them."""
-    full_name = _checked_task(host, job)
     request = job.model_dump(exclude={"kind", "task"}, exclude_none=True)
+    if isinstance(job, requests.RunJob):
+        script = _checked_script(host, job)
+        subject, request["script"] = f"{script['world']}:{script.get('name', 'script')}", script
+    elif isinstance(job, requests.ImproveJob):
+        plan = host.runtime.plan(job.goal, world=job.world, planner=job.planner, backbone=job.backbone)
+        subject, request["goal"] = f"{plan.world}:{goals.described(plan.goal)}", plan.goal
+    else:
+        subject = _checked_task(host, job)
     with host.bank.write() as bank:
         if bank.jobs.counts().get("queued", 0) >= host.settings.queue_length:
             limit = f"The queue is at its limit of {host.settings.queue_length:,} jobs."
             raise HTTPException(429, f"{limit} Wait, or cancel some.")
-        record = bank.jobs.add(job.kind, full_name, request)
+        record = bank.jobs.add(job.kind, subject, request)
     host.supervisor.wake()
     return record
 
 
-def _checked_task(host: Host, job: requests.NewJob) -> str:
+def _checked_script(host: Host, job: requests.RunJob) -> dict[str, Any]:
+    """Text is never taken for a path."""
+    scripts, given = host.runtime.scripts, job.script
+    script: Given = given
+    if isinstance(given, str):
+        script = script_files.from_text(given, "The script") if ":" in given else scripts.builtin_file(given)
+    return scripts.check(script, planner=job.planner, backbone=job.backbone)
+
+
+def _checked_task(host: Host, job: requests.TaskJob) -> str:
     """Refuse now what would fail later. A version must exist by now."""
     workbench = host.workbench
     needs_reward = job.kind == "eval" or (

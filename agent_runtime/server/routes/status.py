@@ -38,8 +38,9 @@ def list_worlds(host: TheHost) -> Any:
     worlds = []
     for name in host.workbench.catalog.names("world"):
         with suppress(AgentRuntimeError):  # /api/plugins says why.
-            events = [*host.workbench.catalog.world(name).events, "reward"]
-            worlds.append({"name": name, "events": events, "default": name == host.runtime.config.world})
+            world = host.workbench.catalog.world(name)
+            facts = {"events": [*world.events, "reward"], "plans": world.recipes() is not None}
+            worlds.append({"name": name, "default": name == host.runtime.config.world} | facts)
     return worlds
 
 

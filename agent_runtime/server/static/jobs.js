@@ -2,7 +2,7 @@
 
 import { get, send, url } from "./api.js";
 import { button, chip, empty, fill, h, row, score, table, when } from "./dom.js";
-import { taskLink } from "./links.js";
+import { runLink, taskLink } from "./links.js";
 
 const POLLING_MS = 700;
 
@@ -26,7 +26,7 @@ export function jobsView(root, signal) {
   fill(root, h("h1", "Jobs"), list);
   return watchJobs({ limit: 100 }, signal, (jobs) => {
     const rows = jobs.map((job) => {
-      const task = h("a", { href: taskLink(job.task) }, job.task);
+      const task = job.task.includes(":") ? job.task : h("a", { href: taskLink(job.task) }, job.task);
       return row([job.id, task, titleOf(job), chip(job.state), outcomeOf(job), when(job.created_at), cancelButton(job)]);
     });
     const headings = ["Job", "Task", "Kind", "State", "", "Submitted", ""];
@@ -60,6 +60,11 @@ function outcomeOf({ state, kind, progress, result, error }) {
   }
   if (error) return h("span.problem", error);
   if (!result) return "";
+  if (kind === "run") {
+    const rate = score({ mean: result.success_rate, interval: result.interval }, "success");
+    return h("a", { href: runLink(result.id) }, `Run ${result.id}: ${rate} succeed`);
+  }
+  if (kind === "improve") return `${result.task}: ${result.reason}`;
   if (kind === "video") return `Filmed version ${result.version}.`;
   if (kind === "collect") return `Version ${result.version} played ${result.episodes} episodes.`;
   if (kind === "eval") return `Version ${result.version}${result.split === "ood" ? ", shifted" : ""}: ${score(result, result.metric)}`;

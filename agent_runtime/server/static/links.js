@@ -1,3 +1,5 @@
 export function taskLink(task, ...rest) {
   return `#/tasks/${[task, ...rest].filter(Boolean).map(encodeURIComponent).join("/")}`;
 }
+
+export const runLink = (id) => `#/runs/${id}`;

@@ -3,8 +3,11 @@
 import { bankView } from "./bank.js";
 import { empty, fill, h, notify } from "./dom.js";
 import { jobsView } from "./jobs.js";
+import { runView } from "./run.js";
+import { scriptsView } from "./scripts.js";
 import { taskView } from "./task.js";
 
+const VIEWS = new Map(Object.entries({ tasks: taskView, jobs: jobsView, scripts: scriptsView, runs: runView }));
 let current = new AbortController();
 
 async function show() {
@@ -15,8 +18,7 @@ async function show() {
   document.title = "agent-runtime";
   try {
     const [section, ...rest] = location.hash.split("/").slice(1).map(decodeURIComponent);
-    const view = section === "tasks" ? taskView : section === "jobs" ? jobsView : bankView;
-    await view(root, signal, ...rest);
+    await (VIEWS.get(section) ?? bankView)(root, signal, ...rest);
   } catch (error) {
     fill(root, empty("This cannot be shown", error.message, h("a", { href: "#/" }, "Back to the bank")));
   }

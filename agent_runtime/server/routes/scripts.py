@@ -1,0 +1,50 @@
+"""Plans, built-in scripts, and finished runs of scripts."""
+
+from typing import Any
+
+from fastapi import APIRouter, Response
+from fastapi.responses import FileResponse
+
+from agent_runtime.api import replies, requests
+from agent_runtime.planning.outline import Outline
+from agent_runtime.planning.records import Outcome
+from agent_runtime.planning.results import RunResult
+from agent_runtime.server.host import TheHost
+from agent_runtime.server.routes.shared import FILE_REPLY, Number, Page
+
+router = APIRouter(prefix="/api", tags=["scripts"])
+
+
+@router.post("/plans", response_model=Outline)
+def make_plan(host: TheHost, wish: requests.NewPlan) -> Any:
+    """Nothing is played or stored."""
+    return host.runtime.plan(**wish.model_dump())
+
+
+@router.get("/scripts", response_model=list[replies.Script])
+def list_scripts(host: TheHost) -> Any:
+    """Those built into the configured world."""
+    return [{"name": name, "text": file.read_text()} for name, file in host.runtime.scripts.builtin().items()]
+
+
+@router.get("/runs", response_model=list[replies.Run])
+def list_runs(host: TheHost, page: Page) -> Any:
+    """Newest first, from jobs and commands alike."""
+    return page.of(lambda offset, limit: host.runtime.scripts.runs(offset=offset, limit=limit))
+
+
+@router.get("/runs/{run}", response_model=RunResult)
+def get_run(host: TheHost, run: Number) -> Any:
+    return host.runtime.scripts.get(run)
+
+
+@router.get("/runs/{run}/episodes", response_model=list[Outcome])
+def list_outcomes(host: TheHost, run: Number, page: Page) -> Any:
+    """Each episode's timeline and plans."""
+    return page.of(lambda offset, limit: host.runtime.scripts.outcomes(run, offset=offset, limit=limit))
+
+
+@router.get("/runs/{run}/video", **FILE_REPLY)
+def get_film(host: TheHost, run: Number) -> Response:
+    """The first episode with captions, as MP4."""
+    return FileResponse(host.runtime.scripts.video(run), media_type="video/mp4")

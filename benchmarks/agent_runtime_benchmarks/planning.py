@@ -1,0 +1,58 @@
+"""`bench planning`: how long a plan takes."""
+
+import random
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from pydantic import Field
+
+from agent_runtime import contracts
+from agent_runtime.contracts import Benchmark, Findings, PlanRequest, UnobtainableError
+from agent_runtime.planning.casting import book_of
+from agent_runtime.planning.checked import plan_for
+from agent_runtime_benchmarks.tables import table
+
+KINDS_HELD, MOST_HELD = 20, 64
+
+
+class PlanningSpeed(Benchmark):
+    """Times a checked plan for every item of a world, from nothing and from a random inventory."""
+
+    name = "planning"
+
+    class Settings(contracts.Settings):
+        world: str = "minecraft"
+        seed: int = Field(default=0, ge=0)
+
+    def run(self, open_runtime: Callable[[Path], Any], folder: Path) -> Findings:
+        with open_runtime(folder / "scratch" / "unused.db") as runtime:
+            book, planner = book_of(runtime.workbench, self.settings.world), runtime.scripts.planner(None)
+        chance, rows = random.Random(self.settings.seed), []
+        ingredients = sorted({item for recipe in book.recipes for item in recipe.uses})
+        for start, kinds in (("empty", 0), ("random", min(KINDS_HELD, len(ingredients)))):
+            took, planned = [], 0
+            for item in book.ways:
+                held = {
+                    one: chance.randint(1, int(min(MOST_HELD, book.cap(one))))
+                    for one in chance.sample(ingredients, kinds)
+                }
+                began = time.perf_counter()
+                with suppress(UnobtainableError):
+                    plan_for(PlanRequest({item: 1}, held, book), planner)
+                    planned += 1
+                took.append(1000 * (time.perf_counter() - began))
+            times = dict(
+                zip(("p50", "p95", "most"), np.percentile(took, [50, 95, 100]).tolist(), strict=True)
+            )
+            rows.append({"inventory": start, "items": len(took), "planned": planned} | times)
+        lines = [
+            [f"{cell:.1f}" if isinstance(cell, float) else cell for cell in row.values()] for row in rows
+        ]
+        return Findings(
+            {"rows": rows},
+            table(("Inventory", "Items", "Obtainable", "p50, ms", "p95, ms", "Slowest, ms"), lines),
+        )

@@ -1,0 +1,78 @@
+"""The banks that long runs are compared on: prompts, skills tuned one by one, and those improved in a plan."""
+
+import hashlib
+import json
+from dataclasses import asdict
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from agent_runtime import Runtime
+from agent_runtime_benchmarks.cells import Cells, Figures
+from agent_runtime_benchmarks.tuned import tuned
+
+HOME = "crafter.collect_diamond"
+"""The task in whose folder the cells of whole plans are kept."""
+GOAL = "diamond"
+
+
+class SkillSets:
+    def __init__(self, cells: Cells, tasks: list[str], improvements: list[str]) -> None:
+        """`improvements` are the skills to `improve` in turn, with `weakest` for its own choice."""
+        self._cells = cells
+        latest = {
+            task: {"latent": tuned(cells, task, "default", 0)["latent"]}
+            for task in cells.builtin_tasks(tasks)
+        }
+        self.sets: dict[str, Figures] = {"untuned": {}, "tuned": latest}
+        self.improvements: list[Figures] = []
+        for number, skill in enumerate(improvements, 1):
+            inputs = {"skill": skill, "skills": _digest(latest)}
+            cell = cells.get(f"improve-{number}", HOME, inputs, partial(_improve, latest, skill, number))
+            self.improvements.append(cell["result"])
+            latest = latest | cell["changed"]
+        if improvements:
+            self.sets["improved"] = latest
+
+    def run(self, name: str, script: Figures, skills: str, episodes: int, seed: int) -> Figures:
+        """From an empty memory, so that no set has seen any world before."""
+
+        def measure(runtime: Runtime, _: Path) -> Figures:
+            _install(runtime, self.sets[skills])
+            result = runtime.run(script, episodes=episodes, seed=seed, memory=False, film=False)
+            kept = ("success_rate", "interval", "median_steps", "endings", "events", "episodes")
+            successes = {seed: int(won) for seed, won in zip(result.seeds, result.successes, strict=True)}
+            unlocked = [sorted(outcome.events) for outcome in runtime.scripts.outcomes(result.id)]
+            return {key: getattr(result, key) for key in kept} | {
+                "successes": successes,
+                "unlocked": _packed(unlocked),
+            }
+
+        inputs = {"script": script, "skills": _digest(self.sets[skills]), "episodes": episodes, "seed": seed}
+        return self._cells.get(f"{name}-{skills}", HOME, inputs, measure)
+
+
+def _improve(skills: Figures, skill: str, seed: int, runtime: Runtime, _: Path) -> Figures:
+    _install(runtime, skills)
+    result = runtime.improve(GOAL, skill=None if skill == "weakest" else skill, seed=seed)
+    entry, latent = runtime.task(result.task), runtime.skill(result.task).latent.tolist()
+    changed = {"latent": latent} | ({} if entry.builtin else {"task": entry.task.definition()})
+    return {"result": asdict(result), "changed": {result.task: changed} if result.promoted else {}}
+
+
+def _install(runtime: Runtime, skills: Figures) -> None:
+    for task, skill in skills.items():
+        if "task" in skill:
+            runtime.add_task(skill["task"])
+        runtime.register(task, latent=skill["latent"])
+
+
+def _packed(unlocked: list[list[str]]) -> dict[str, str]:
+    """For each event, a 0 or 1 an episode."""
+    return {
+        event: "".join("01"[event in one] for one in unlocked) for event in sorted(set().union(*unlocked))
+    }
+
+
+def _digest(value: Any) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]
