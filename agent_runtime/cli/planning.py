@@ -28,7 +28,7 @@ def plan(
 ) -> None:
     """Find the steps to an item. Nothing is played."""
     with opened(context) as runtime:
-        found = runtime.plan(goal, world=world, have=have or (), planner=planner, backbone=backbone)
+        found = runtime.plan(" ".join(goal), world=world, have=have or (), planner=planner, backbone=backbone)
     if as_json:
         output.print_json(asdict(found))
     else:
@@ -101,7 +101,7 @@ def improve(
     """Tune the skill that a plan fails at most, and keep it if the whole plan does better."""
     with opened(context, workers) as runtime:
         result = runtime.improve(
-            goal,
+            " ".join(goal),
             world=world,
             skill=skill,
             optimizer=optimizer,

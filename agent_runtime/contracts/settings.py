@@ -89,7 +89,7 @@ def _keys_at(model: type[BaseModel], location: Sequence[int | str]) -> list[str]
         # Other parts are dictionary keys and list positions, which stay within the same model.
         if isinstance(part, str) and part in model.model_fields:
             model = next(_models_in(model.model_fields[part].annotation), model)
-    return list(model.model_fields)
+    return [field.alias or name for name, field in model.model_fields.items()]
 
 
 def _models_in(annotation: Any) -> Iterator[type[BaseModel]]:

@@ -18,7 +18,7 @@ class Share:
     skill: str
     """A task's name, or a plain prompt in quotes."""
     failures: int
-    """Episodes that it was the last to fail in."""
+    """Episodes that failed in a step of its."""
     steps: int
 
 
@@ -31,7 +31,11 @@ def shares(outcomes: Sequence[Outcome]) -> list[Share]:
             steps[_name(one)] += one.steps
         failed = [one for one in learned if one.outcome in FAILURES]
         if failed and not outcome.success:
-            failures[_name(max(reversed(failed), key=lambda one: one.end))] += 1
+            last = max(reversed(failed), key=lambda one: one.end)
+            # Dying of a need is mostly the price of a slow step, so the step that it broke into is blamed.
+            failures[
+                _name(next(one for one in learned if one.start <= last.start and one.end >= last.end))
+            ] += 1
     found = [Share(name, failures[name], count) for name, count in steps.items() if count]
     return sorted(found, key=lambda share: (-share.failures, -share.steps))
 

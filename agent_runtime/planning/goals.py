@@ -3,8 +3,11 @@
 import re
 import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
 from numbers import Integral
 from typing import Any
+
+import snowballstemmer
 
 from agent_runtime.contracts import AgentRuntimeError, Planner, RecipeBook, UnknownNameError, suggestion
 from agent_runtime.contracts.errors import blaming
@@ -13,58 +16,10 @@ from agent_runtime.contracts.task import LONGEST_PROMPT
 MOST_COUNT = 10_000
 MOST_ITEMS = 100
 Items = str | Sequence[str] | Mapping[str, int]
-_FILLER = frozenset(
-    [
-        "a",
-        "an",
-        "the",
-        "some",
-        "of",
-        "me",
-        "us",
-        "my",
-        "myself",
-        "i",
-        "we",
-        "you",
-        "d",
-        "please",
-        "and",
-        "then",
-        "also",
-        "plus",
-        "with",
-        "for",
-        "can",
-        "could",
-        "would",
-        "will",
-        "like",
-        "want",
-        "need",
-        "to",
-        "let",
-        "s",
-        "make",
-        "craft",
-        "build",
-        "get",
-        "obtain",
-        "gather",
-        "collect",
-        "mine",
-        "smelt",
-        "fetch",
-        "bring",
-        "give",
-        "find",
-        "place",
-        "forge",
-        "chop",
-        "piece",
-        "new",
-    ]
-)
+_FILLER_WORDS = """a an the some of me us my myself i we you d please and then also plus with for can could
+would will like want need to let s make craft build get obtain gather collect mine smelt fetch bring give
+find place forge chop piece pieces new , ;"""
+_FILLER = frozenset(_FILLER_WORDS.split())
 _NUMBER_WORDS = "zero one two three four five six seven eight nine ten eleven twelve"
 _NUMBERS = {word: number for number, word in enumerate(_NUMBER_WORDS.split())}
 _LONGEST_NAME = 6
@@ -75,7 +30,7 @@ def goal_from(given: Items, book: RecipeBook, planner: Planner) -> dict[str, int
     try:
         goal = items_from(given, book)
     except _UnreadError:
-        words = given if isinstance(given, str) else " ".join(given)
+        words = given if isinstance(given, str) else ", ".join(given)
         with blaming(f"The planner {planner.name!r}"):
             understood = planner.interpret(words, book)
         if not understood:
@@ -89,11 +44,11 @@ def goal_from(given: Items, book: RecipeBook, planner: Planner) -> dict[str, int
 
 def items_from(given: Items, book: RecipeBook) -> dict[str, int]:
     """`ITEM`, `ITEM:COUNT`, a sentence that names items, a list of those, or counts by item."""
-    reader, found = _Reader(book), dict[str, int]()
+    reader, found = _reader_of(book), dict[str, int]()
     if isinstance(given, Mapping):
         pairs = [(reader.item(str(name)), count) for name, count in given.items()]
     elif isinstance(given, Sequence) and all(isinstance(part, str) for part in given):
-        text = given if isinstance(given, str) else " ".join(given)
+        text = given if isinstance(given, str) else ", ".join(given)
         if len(text) > LONGEST_PROMPT:
             raise AgentRuntimeError(f"Items may be named in at most {LONGEST_PROMPT:,} characters.")
         pairs = list(reader.read(text))
@@ -129,22 +84,30 @@ class _UnreadError(AgentRuntimeError):
 
 
 def _words(text: str) -> list[str]:
-    return re.findall(
-        r"[:=]\s*[^\s,;]*|-?\d[\d.]*\d|-?\d|[^\W_]+", unicodedata.normalize("NFKC", text).lower()
-    )
+    text = re.sub(r"(?<=\d),(?=\d{3}\b)", "", unicodedata.normalize("NFKC", text).lower())
+    return re.findall(r"[:=]\s*[^\s,;]*|-?\d[\d.]*\d|-?\d|[^\W_]+|[,;]", text)
 
 
-def _singular(words: Sequence[str]) -> tuple[str, ...]:
-    """Not grammar: only a form that a word and its plural share."""
-    return tuple(re.sub(r"(ie|e|y)$", "", word.removesuffix("s")).removesuffix("s") for word in words)
+@lru_cache(maxsize=4096)
+def _stem(word: str) -> str:
+    return snowballstemmer.stemmer("english").stemWord(word)
+
+
+def _stems(words: Sequence[str]) -> tuple[str, ...]:
+    return tuple(map(_stem, words))
+
+
+@lru_cache(maxsize=8)
+def _reader_of(book: RecipeBook) -> "_Reader":
+    return _Reader(book)
 
 
 class _Reader:
     def __init__(self, book: RecipeBook) -> None:
         self._known = book.ways
         self._exact = {tuple(_words(item)): item for item in book.ways}
-        self._loose = {_singular(words): item for words, item in self._exact.items()}
-        self._synonyms = {_singular(_words(word)): _words(meant) for word, meant in book.synonyms.items()}
+        self._loose = {_stems(words): item for words, item in self._exact.items()}
+        self._synonyms = {_stems(_words(word)): _words(meant) for word, meant in book.synonyms.items()}
 
     def item(self, name: str) -> str:
         item = self._named(_words(name)[: _LONGEST_NAME + 1])
@@ -153,6 +116,10 @@ class _Reader:
         return item
 
     def read(self, text: str) -> Iterator[tuple[str, Any]]:
+        # A game's own prefix, as in `game:stick`, says nothing more.
+        text = re.sub(
+            r"\b(\w+):(?=[a-z])", lambda prefix: prefix[0] * (prefix[1] in self._known), text.lower()
+        )
         words, at, count = _words(text), 0, None
         while at < len(words):
             item, length = self._longest_name(words[at : at + _LONGEST_NAME])
@@ -160,13 +127,13 @@ class _Reader:
                 at += length
                 if at < len(words) and re.fullmatch(r"[:=].*|x\d+", words[at]):
                     count, at = _number(words[at][1:].strip()), at + 1
-                elif count is None and at == len(words) - 1 and words[at].isdecimal():
+                elif count is None and _is_last_number(words[at : at + 2]):
                     count, at = _number(words[at]), at + 1
                 yield item, 1 if count is None else count
                 count = None
             elif count is None and (words[at] in _NUMBERS or re.match(r"-?\d", words[at])):
                 count, at = _number(words[at]), at + 1
-            elif words[at] in _FILLER or words[at].removesuffix("s") in _FILLER:
+            elif words[at] in _FILLER:
                 at += 1
             else:
                 raise self._unread(words)
@@ -180,9 +147,9 @@ class _Reader:
         return None, 0
 
     def _named(self, words: list[str]) -> str | None:
-        reworded = [part for word in words for part in self._synonyms.get(_singular([word]), [word])]
-        tried = (words, self._synonyms.get(_singular(words), words), reworded)
-        found = (self._exact.get(tuple(one)) or self._loose.get(_singular(one)) for one in tried)
+        reworded = [part for word in words for part in self._synonyms.get(_stems([word]), [word])]
+        tried = (words, self._synonyms.get(_stems(words), words), reworded)
+        found = (self._exact.get(tuple(one)) or self._loose.get(_stems(one)) for one in tried)
         return next(filter(None, found), None)
 
     def _unread(self, words: list[str]) -> _UnreadError:
@@ -194,3 +161,7 @@ class _Reader:
 def _number(word: str) -> int | str:
     """What is not a count is passed on, to be named in the error."""
     return int(word) if word.isdecimal() and len(word) < 20 else _NUMBERS.get(word, word[:20])
+
+
+def _is_last_number(words: list[str]) -> bool:
+    return bool(words) and words[0].isdecimal() and words[1:] in ([], [","], [";"], ["and"])

@@ -31,7 +31,6 @@ class _Settings(contracts.Settings):
     seed: int = Field(default=0, ge=0)
     horizon: int = Field(default=10_000, ge=1, le=10_000, description="The game's own limit, by default.")
     tasks: list[str] = Field(default_factory=list, description="Those to tune. Else all.")
-    improvements: list[str] = Field(default=["weakest"], description="The skills to `improve`, in turn.")
 
 
 class LongHorizon(Benchmark):
@@ -40,6 +39,7 @@ class LongHorizon(Benchmark):
     name = "long-horizon"
 
     class Settings(_Settings):
+        improvements: int = Field(default=3, ge=0, le=100, description="Runs of `improve`, from the prompts.")
         goals: list[str] = Field(default=list(GOALS), min_length=1)
 
     def run(self, open_runtime: Callable[[Path], Any], folder: Path) -> Findings:
@@ -58,8 +58,9 @@ class LongHorizon(Benchmark):
             rows += [_row(goal, arm, cell, cells["plan, untuned"]) for arm, cell in cells.items()]
         headings = ("Goal", "Played by", "Success [95% interval]", "Gain on the untuned plan", "Median steps")
         tables = [table(headings, map(_line, rows))]
-        if sets.improvements:
-            headings = ("`improve diamond` tuned", "Gain in its trial", "Promoted")
+        if given.improvements:
+            sets.improved("tuned", 1)
+            headings = ("From", "`improve diamond` tuned", "Gain in its trial", "Promoted")
             tables.append(table(headings, map(_improvement_line, sets.improvements)))
         return Findings({"rows": rows, "improvements": sets.improvements}, "\n\n".join(tables))
 
@@ -79,7 +80,8 @@ def _line(row: Figures) -> list[str]:
 def _improvement_line(result: Figures) -> list[str]:
     trial = result["trial"]
     gain = score(trial["gain"], trial["interval"], "success", "+") if trial else "no trial"
-    return [result["task"].partition(".")[2], gain, "yes" if result["promoted"] else "no"]
+    start = "the tuned skills" if result["start"] == "tuned" else "the prompts, in turn"
+    return [start, result["task"].partition(".")[2], gain, "yes" if result["promoted"] else "no"]
 
 
 class CrafterScore(Benchmark):
@@ -90,7 +92,7 @@ class CrafterScore(Benchmark):
 
     def run(self, open_runtime: Callable[[Path], Any], folder: Path) -> Findings:
         given, figures = self.settings, {}
-        sets = SkillSets(Cells(open_runtime, folder), given.tasks, given.improvements)
+        sets = SkillSets(Cells(open_runtime, folder), given.tasks, 0)
         with open_runtime(folder / "scratch" / "unused.db") as runtime:
             script = runtime.scripts.check("achievements") | {"horizon": given.horizon}
         for name in sets.sets:

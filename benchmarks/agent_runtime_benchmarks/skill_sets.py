@@ -1,4 +1,4 @@
-"""The banks that long runs are compared on: prompts, skills tuned one by one, and those improved in a plan."""
+"""The banks that long runs are compared on: prompts, skills tuned alone, and those improved in a plan."""
 
 import hashlib
 import json
@@ -17,22 +17,27 @@ GOAL = "diamond"
 
 
 class SkillSets:
-    def __init__(self, cells: Cells, tasks: list[str], improvements: list[str]) -> None:
-        """`improvements` are the skills to `improve` in turn, with `weakest` for its own choice."""
+    def __init__(self, cells: Cells, tasks: list[str], improvements: int) -> None:
         self._cells = cells
-        latest = {
+        alone = {
             task: {"latent": tuned(cells, task, "default", 0)["latent"]}
             for task in cells.builtin_tasks(tasks)
         }
-        self.sets: dict[str, Figures] = {"untuned": {}, "tuned": latest}
+        self.sets: dict[str, Figures] = {"untuned": {}, "tuned": alone}
         self.improvements: list[Figures] = []
-        for number, skill in enumerate(improvements, 1):
-            inputs = {"skill": skill, "skills": _digest(latest)}
-            cell = cells.get(f"improve-{number}", HOME, inputs, partial(_improve, latest, skill, number))
-            self.improvements.append(cell["result"])
-            latest = latest | cell["changed"]
         if improvements:
-            self.sets["improved"] = latest
+            self.sets["improved"] = {}
+            for number in range(1, improvements + 1):
+                self.sets["improved"] = self.improved("improved", number)
+
+    def improved(self, start: str, number: int) -> Figures:
+        """A set after one more `improve`."""
+        skills = self.sets[start]
+        cell = self._cells.get(
+            f"improve-{start}-{number}", HOME, {"skills": _digest(skills)}, partial(_improve, skills, number)
+        )
+        self.improvements.append({"start": start} | cell["result"])
+        return skills | cell["changed"]
 
     def run(self, name: str, script: Figures, skills: str, episodes: int, seed: int) -> Figures:
         """From an empty memory, so that no set has seen any world before."""
@@ -52,9 +57,9 @@ class SkillSets:
         return self._cells.get(f"{name}-{skills}", HOME, inputs, measure)
 
 
-def _improve(skills: Figures, skill: str, seed: int, runtime: Runtime, _: Path) -> Figures:
+def _improve(skills: Figures, seed: int, runtime: Runtime, _: Path) -> Figures:
     _install(runtime, skills)
-    result = runtime.improve(GOAL, skill=None if skill == "weakest" else skill, seed=seed)
+    result = runtime.improve(GOAL, seed=seed)
     entry, latent = runtime.task(result.task), runtime.skill(result.task).latent.tolist()
     changed = {"latent": latent} | ({} if entry.builtin else {"task": entry.task.definition()})
     return {"result": asdict(result), "changed": {result.task: changed} if result.promoted else {}}

@@ -171,7 +171,7 @@ def test_an_interrupted_run_resumes_and_workers_change_nothing(open_smithy):
 
 
 def test_a_world_that_fails_scores_nothing(open_smithy):
-    with pytest.raises(AgentRuntimeError, match="lost more than 5%.*the anvil cracked"):
+    with pytest.raises(AgentRuntimeError, match=r"lost more than 5%.*the anvil cracked"):
         play(open_smithy(), {"obtain": "ore"}, setup={"break_at": 2})
 
 
@@ -187,7 +187,7 @@ def test_a_planners_faulty_plan_is_refused(open_smithy):
         lambda: runtime.plan("ore", planner="hasty"),
         lambda: play(runtime, {"obtain": "ore"}, options={"planner": "hasty"}),
     ):
-        with pytest.raises(AgentRuntimeError, match="'hasty' gave a plan that does not work.*needs pick"):
+        with pytest.raises(AgentRuntimeError, match=r"'hasty' gave a plan that does not work.*needs pick"):
             attempt()
 
 

@@ -24,10 +24,15 @@ class Costs:
         for recipe in self._recipes:
             for ingredient in recipe.uses:
                 self._takers[ingredient].add(recipe.item)
+        self._known: dict[tuple[str, int], float] = {}
         self._helped: set[str] = set()
         """The items that something in stock may go into. All others cost what they would from nothing."""
         for item in self._held:
             self.note_stock(item)
+
+    def refresh(self) -> None:
+        """Call it when what is spare has changed."""
+        self._known.clear()
 
     def note_stock(self, item: str) -> None:
         for product in self._takers[item] - self._helped:
@@ -43,8 +48,12 @@ class Costs:
             return math.inf
         if item not in self._helped:
             return short * self.unit[item]
-        inner = {*barred, item}
-        return min(self._of_making(way, short, inner) for way in self._book.ways[item])
+        if (item, short) not in self._known:
+            inner = {*barred, item}
+            self._known[item, short] = min(
+                self._of_making(way, short, inner) for way in self._book.ways[item]
+            )
+        return self._known[item, short]
 
     def of_step(self, step: Step, barred: Collection[str]) -> float:
         """Without its tools."""

@@ -1,6 +1,6 @@
 """The default planner."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from agent_runtime.contracts import Plan, Planner, PlanRequest, Step, flaw_in, trimmed
@@ -30,16 +30,19 @@ def _merged(steps: list[Step], request: PlanRequest) -> list[Step]:
     done: list[Step] = []
     for position, step in enumerate(steps):
         rest = steps[position + 1 :]
-        for index, earlier in enumerate(done):
-            if (earlier.recipe, earlier.fuel) == (step.recipe, step.fuel):
-                joined = [
-                    *done[:index],
-                    replace(step, batches=earlier.batches + step.batches),
-                    *done[index + 1 :],
-                ]
-                if not flaw_in(joined + rest, request.goal, request.inventory, request.book):
-                    done = joined
-                    break
-        else:
-            done.append(step)
+        sound = (
+            joined
+            for joined in _joinings(done, step)
+            if not flaw_in(joined + rest, request.goal, request.inventory, request.book)
+        )
+        done = next(sound, [*done, step])
     return done
+
+
+def _joinings(done: list[Step], step: Step) -> Iterator[list[Step]]:
+    """With `step` and an earlier one like it made one, in the place of either."""
+    for index, earlier in enumerate(done):
+        if (earlier.recipe, earlier.fuel) == (step.recipe, step.fuel):
+            both = replace(step, batches=earlier.batches + step.batches)
+            yield [*done[:index], both, *done[index + 1 :]]
+            yield [*done[:index], *done[index + 1 :], both]

@@ -44,12 +44,12 @@ class Search:
     def _spare(self, item: str) -> int:
         return max(0, self.stock.held[item] - self._claimed[item])
 
-    def _hold(self, wanted: Mapping[str, int]) -> None:
+    def _hold(self, wanted: Mapping[str, int], is_shared: bool = False) -> None:
         """Hold these on top of what outer steps have claimed or, where a cap forbids, borrow from that."""
         outer = {item: self._claimed[item] for item in wanted}
         for item, count in wanted.items():
             # An item that is being made cannot be made again on the way, so its claim waits.
-            level = count if item in self._making else outer[item] + count
+            level = count if is_shared or item in self._making else outer[item] + count
             self._claimed[item] = int(min(level, self._book.cap(item)))
         try:
             for _ in range(MOST_TOP_UPS):
@@ -75,6 +75,7 @@ class Search:
             self._making.pop()
 
     def _make_some(self, item: str, short: int) -> None:
+        self._costs.refresh()
         options = [option for way in self._book.ways[item] for option in self._options(way, short)]
         chains, taken, before = [], len(self.steps), self.stock.held[item]
         for _, step in sorted(options, key=lambda option: option[0]):
@@ -93,7 +94,7 @@ class Search:
         most = min(
             [math.ceil(short / recipe.count), *(self._book.cap(i) // n for i, n in recipe.uses.items())]
         )
-        tools = sum(self._cheapest(group)[0] for group in recipe.needs)
+        tools = sum(self._ranked(group)[0][0] for group in recipe.needs)
 
         def option(batches: int) -> tuple[float, Step]:
             fuels: Sequence[str | None] = list(self._book.fuels) if recipe.kind == "smelt" else []
@@ -113,21 +114,36 @@ class Search:
             options.append(few)
         return [(cost + tools / short, step) for cost, step in options]
 
-    def _cheapest(self, group: Sequence[str]) -> tuple[float, str]:
-        for tool in group:
-            if self.stock.held[tool]:
-                return 0, tool
-        return min(((self._costs.of_item(tool, 1, self._making), tool) for tool in group), key=lambda p: p[0])
+    def _ranked(self, tools: Sequence[str]) -> list[tuple[float, str]]:
+        """Cheapest first."""
+        priced = [
+            (0 if self.stock.held[tool] else self._costs.of_item(tool, 1, self._making), tool)
+            for tool in tools
+        ]
+        return sorted(priced, key=lambda pair: pair[0])
+
+    def _equip(self, tools: Sequence[str]) -> str:
+        """Hold any one of them. One that an outer step has claimed serves here too."""
+        (_, cheapest), *others = self._ranked(tools)
+        taken, dead_ends = len(self.steps), []
+        for tool in (cheapest, *(tool for cost, tool in others if cost < math.inf)):
+            try:
+                self._hold({tool: 1}, is_shared=True)
+                return tool
+            except _DeadEndError as dead_end:
+                dead_ends.append(dead_end)
+                self._go_back(taken)
+        raise dead_ends[0]
 
     def _take(self, step: Step) -> None:
         self._tries += 1
         if self._tries > MOST_TRIES:
             raise UnobtainableError(f"No plan was found in {MOST_TRIES:,} tries. Ask for less at once.")
+        self._costs.refresh()
         recipe = step.recipe
         stations = [Step(self._book.ways[name][0]) for name in recipe.beside if self._book.ways[name]]
-        tools = [self._cheapest(group)[1] for one in (step, *stations) for group in one.recipe.needs]
         # Tools come first, since making them takes materials of their own.
-        self._hold({tool: 1 for tool in tools if not self.stock.held[tool]})
+        tools = [self._equip(group) for one in (step, *stations) for group in one.recipe.needs]
         while self._is_over_cap(wanted := self._materials([step, *stations])) and step.batches > 1:
             step = replace(step, batches=step.batches - 1)
         self._hold(Counter(tool for tool in tools if not self._claimed[tool]) + wanted)

@@ -1,5 +1,7 @@
 """The game's rules, as a planner reads them."""
 
+from functools import cache
+
 from agent_runtime.contracts import Recipe, RecipeBook
 from agent_runtime_plugins.worlds.crafter.names import RULES
 
@@ -19,6 +21,7 @@ PROMPTS = {"drink": "drink water", "placed_stone": "place stone", "plant": "plan
 SYNONYMS = {"wooden": "wood", "log": "wood", "water": "drink", "crafting table": "table", "pick": "pickaxe"}
 
 
+@cache
 def book() -> RecipeBook:
     caps = {item: facts["max"] for item, facts in RULES["items"].items()}
     return RecipeBook([*_gathered(), *_placed(), *_made()], caps, caps, synonyms=SYNONYMS)
