@@ -155,3 +155,17 @@ def test_a_bank_of_the_first_schema_opens_whole(monkeypatch):
     with closing(Bank("skills.db")) as bank, bank.read() as view:
         assert len(view.skills.versions(LINEAGE)) == 2
         assert (view.episodes.get(1).source, view.episodes.get(1).score) == ("policy", 2.5)
+
+
+def test_a_bank_of_the_second_schema_keeps_every_row(monkeypatch, dump):
+    upgrade = migrations.command.upgrade
+    with monkeypatch.context() as earlier:
+        earlier.setattr(migrations.command, "upgrade", lambda config, _: upgrade(config, "0002"))
+        earlier.setattr(schema, "REVISION", "0002")
+        fill(versions=2)
+        with closing(Bank("skills.db")) as bank, bank.write() as write:
+            write.jobs.add("tune", LINEAGE.task, {"rounds": 1})
+    before = {line for line in dump() if "alembic_version" not in line}
+    with closing(Bank("skills.db")) as bank, bank.read() as view:
+        assert view.script_runs.newest(0, 1) == []
+    assert before < set(dump())

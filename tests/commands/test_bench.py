@@ -64,3 +64,30 @@ def test_host_times_each_read_and_follows_memory(cli):
         0 < one["p50"] <= one["p95"] for one in figures["times"].values()
     )
     assert [one["jobs"] for one in figures["memory"]] == [1, 2]
+
+
+SHORT = ("--set", "episodes=4", "--set", "horizon=60", "--set", "tasks=[collect_wood]")
+
+
+def test_long_horizon_pairs_each_arm_with_the_untuned_plan(cli):
+    figures = cli.json(
+        "bench", "long-horizon", *SHORT, "--set", "goals=[wood_pickaxe]", "--set", "improvements=0"
+    )
+    baseline, *others = figures["rows"]
+    assert baseline["arm"] == "plan, untuned" and baseline["success_rate"] > 0 and len(others) == 3
+    for row in others:
+        assert row["change"]["gain"] == pytest.approx(row["success_rate"] - baseline["success_rate"])
+
+
+def test_crafter_score_is_the_geometric_mean_of_22_rates(cli):
+    figures = cli.json("bench", "crafter-score", *SHORT)["untuned"]
+    rates = list(figures["rates"].values())
+    assert len(rates) == 22 and figures["rates"]["collect_wood"] > 0
+    assert figures["score"] == pytest.approx(
+        statistics.geometric_mean([1 + 100 * rate for rate in rates]) - 1
+    )
+
+
+def test_planning_times_every_item(cli):
+    empty, _ = cli.json("bench", "planning", "--set", "world=crafter")["rows"]
+    assert (empty["items"], empty["planned"]) == (20, 18)

@@ -151,6 +151,11 @@ def test_a_little_of_a_far_away_material_does_not_decide_the_plan():
     assert "gather 8 cobblestone" in said(plan({"furnace": 1}, {"blackstone": 7}))
 
 
+def test_a_large_count_makes_no_longer_a_plan():
+    have = {"rabbit_hide": 3, "paper": 1, "chicken": 2}
+    assert len(plan({"writable_book": 10_000}, have)) == len(plan({"writable_book": 10}, have))
+
+
 def test_remembered_efforts_change_the_way():
     assert said(plan({"stick": 1}, efforts={"gather oak_log from oak_log": 5000}))[0] == "gather 1 birch_log"
 

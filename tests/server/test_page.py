@@ -19,6 +19,7 @@ CONFIG = {
 }
 MARKUP = "explore <img src=x onerror=alert(1)>"
 MOVE_UP, MOVE_DOWN = 3, 4
+WIDE, NARROW = {"width": 1280, "height": 860}, {"width": 420, "height": 860}
 PATIENCE_MS = 180_000
 
 
@@ -36,7 +37,7 @@ def page(host):
     expect.set_options(timeout=PATIENCE_MS)
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=chromium)
-        page = browser.new_page(viewport={"width": 1280, "height": 860})
+        page = browser.new_page(viewport=WIDE)
         page.set_default_timeout(PATIENCE_MS)
         faults = []
         page.on("pageerror", faults.append)
@@ -55,6 +56,9 @@ def photograph(page, name):
     if folder := os.environ.get("SCREENSHOTS"):
         page.wait_for_timeout(1500)
         page.screenshot(path=Path(folder) / f"{name}.png", full_page=True)
+        page.set_viewport_size(NARROW)
+        page.screenshot(path=Path(folder) / f"{name}-narrow.png", full_page=True)
+        page.set_viewport_size(WIDE)
 
 
 def click(page, name):
@@ -193,3 +197,27 @@ def test_the_api_documentation_needs_no_other_server(page):
     page.get_by_role("link", name="API").click()
     expect(page.get_by_text("/api/sessions/{session}/act").first).to_be_visible()
     photograph(page, "api")
+
+
+def test_a_script_is_planned_mended_run_and_watched(host, page):
+    page.get_by_role("link", name="Scripts").click()
+    page.get_by_label("Goal").fill("make me an iron sword")
+    click(page, "Plan")
+    expect(page.get_by_role("cell", name="craft 1 iron_sword")).to_be_visible()
+    page.get_by_label("Script").fill("steps:\n  - obtain: wood_pikaxe")
+    click(page, "Run")
+    expect(page.get_by_text("line 2: Unknown item 'wood_pikaxe'")).to_be_visible()
+    page.get_by_label("Example").select_option(label="coal_run")
+    page.get_by_label("Script").fill(
+        page.get_by_label("Script").input_value().replace("name: coal_run", f"name: {MARKUP}")
+    )
+    page.get_by_label("Episodes").fill("6")
+    click(page, "Run")
+    expect(page.get_by_role("cell", name=MARKUP)).to_be_visible()
+    photograph(page, "scripts")
+    page.get_by_role("link", name="Run 1", exact=True).click()
+    page.wait_for_function("() => document.querySelector('video')?.currentTime > 0")
+    page.evaluate("document.querySelector('video').pause()")
+    page.get_by_role("cell", name="craft 1 wood_pickaxe").click()
+    expect(page.locator("tr.chosen")).to_contain_text("craft 1 wood_pickaxe")
+    photograph(page, "run")

@@ -13,14 +13,25 @@ FUZZING = """
 [dictionaries.tasks]
 values = ["known"]
 [dictionaries.numbers]
-values = [0, 1, 2]
+values = [0, 1, 2, 3]
+[dictionaries.goals]
+values = ["wood", "iron_sword:2"]
 [parameters]
+"body.goal" = { dictionary = "goals", probability = 0.5 }
 "path.task" = { dictionary = "tasks", probability = 0.7 }
 "body.task" = { dictionary = "tasks", probability = 0.7 }
 """
 FUZZING += "".join(
     f'"{place}" = {{ dictionary = "numbers", probability = 0.7 }}\n'
-    for place in ("path.version", "path.episode", "path.trial", "path.pair", "path.job", "body.episode")
+    for place in (
+        "path.version",
+        "path.episode",
+        "path.trial",
+        "path.pair",
+        "path.job",
+        "path.run",
+        "body.episode",
+    )
 )
 
 
@@ -31,6 +42,7 @@ def test_no_request_gets_a_server_error(tmp_path):
         client.wait(client.submit("collect", "known", episodes=4).id)
         client.label(1, "better", 2)
         assert client.wait(client.submit("tune", "known", source="labels", rounds=1).id).result["blind_trial"]
+        assert client.wait(client.run({"steps": [{"obtain": "wood"}]}, episodes=2).id).result["id"] == 3
         Path("schemathesis.toml").write_text(FUZZING)
         program = [Path(sys.executable).with_name("schemathesis"), "run", f"{host.url}/openapi.json"]
         options = ["--checks", "not_a_server_error,response_schema_conformance", "--seed", "0"]

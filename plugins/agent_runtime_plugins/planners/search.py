@@ -68,28 +68,32 @@ class Search:
         if item in self._making:
             raise _DeadEndError([item])
         self._making.append(item)
+        used: set[Recipe] = set()
         try:
             while (short := self._claimed[item] - self.stock.held[item]) > 0:
-                self._make_some(item, short)
+                used.add(self._make_some(item, short, used))
         finally:
             self._making.pop()
 
-    def _make_some(self, item: str, short: int) -> None:
+    def _make_some(self, item: str, short: int, used: set[Recipe]) -> Recipe:
+        """A recipe is taken in part only once, or a wrong estimate could have items made one at a time."""
         self._costs.refresh()
-        options = [option for way in self._book.ways[item] for option in self._options(way, short)]
+        options = [
+            option for way in self._book.ways[item] for option in self._options(way, short, way not in used)
+        ]
         chains, taken, before = [], len(self.steps), self.stock.held[item]
         for _, step in sorted(options, key=lambda option: option[0]):
             try:
                 self._take(step)
                 if self.stock.held[item] > before:
-                    return
+                    return step.recipe
             except _DeadEndError as dead_end:
                 chains.append(dead_end.chain)
             self._go_back(taken)
         leads_nowhere = [chain for chain in chains if not self._book.ways[chain[-1]]]
         raise _DeadEndError([item, *min(leads_nowhere, key=len, default=[])])
 
-    def _options(self, recipe: Recipe, short: int) -> list[tuple[float, Step]]:
+    def _options(self, recipe: Recipe, short: int, may_split: bool) -> list[tuple[float, Step]]:
         """All at once and, if stock makes a few much cheaper, those few. Each comes with an item's cost."""
         most = min(
             [math.ceil(short / recipe.count), *(self._book.cap(i) // n for i, n in recipe.uses.items())]
@@ -106,7 +110,7 @@ class Search:
         if most < 1:
             return []
         options = [option(int(most))]
-        if most > 1 and (one := option(1))[0] < 0.9 * options[0][0]:
+        if may_split and most > 1 and (one := option(1))[0] < 0.9 * options[0][0]:
             few, too_many = one, int(most)
             while too_many - few[1].batches > 1:
                 middle = option((few[1].batches + too_many) // 2)
