@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 import latent_store
-from agent_runtime import enrolment, tune_requests
+from agent_runtime import tune_requests
 from agent_runtime.contracts import AgentRuntimeError, Optimizer, PlanRequest, UnknownNameError
-from agent_runtime.planning import blame, goals, memory
+from agent_runtime.planning import blame, goals, memory, step_tasks
 from agent_runtime.planning.cast import Performer
 from agent_runtime.planning.casting import book_of
 from agent_runtime.planning.checked import plan_for
@@ -18,7 +18,6 @@ from agent_runtime.planning.records import Outcome
 from agent_runtime.planning.rehearsal import RehearsingRun
 from agent_runtime.planning.running import played
 from agent_runtime.planning.scripts import Scripts
-from agent_runtime.task_library import TaskEntry
 from agent_runtime.tuning import starts
 from agent_runtime.tuning.jobs import Start
 from agent_runtime.tuning.resuming import Resumable, claimed
@@ -101,14 +100,17 @@ class Improving:
             survey = played(run, "Surveying the plan", self._production.job(keeps_actions=True), chosen)
             weakest = self._choose(survey, terms.skill)
             if weakest.task is not None:
-                return self._rehearse(stored, survey, weakest, terms, entropy)
-            self._add_task(weakest)
+                return self._tune(
+                    self._rehearsing(stored, survey, weakest.task), survey, weakest, terms, entropy
+                )
+            definition = step_tasks.definition_for(weakest, self._production, self._book)
+            step_tasks.add(self._workbench, definition, self._backbone)
             with self._workbench.bank.write() as bank:
                 bank.script_runs.drop_outcomes(run.id)
                 bank.runs.finish(run.id)
         # The new task changes what a run is known by, so only one begun now could be resumed.
         self._production = self._produce()
-        return self.carry_out(replace(terms, skill=self._task_for(weakest)["name"]))
+        return self.carry_out(terms)
 
     def _choose(self, survey: Sequence[Outcome], asked: str | None) -> Performer:
         world, cast = self._production.world_name, self._production.work.cast
@@ -120,70 +122,42 @@ class Improving:
         used = [by_name[share.skill] for share in blame.shares(survey)]
         if not used:
             raise AgentRuntimeError("No learned skill took a step in this plan, so there is none to improve.")
-        named = {one.task or f"{world}.{self._task_for(one)['name']}": one for one in reversed(used)}
+        named = {self._task_name(one): one for one in reversed(used)}
         if asked is not None and self._workbench.tasks.full_name(asked, world) not in named:
             raise UnknownNameError("skill of this plan", asked, [name.partition(".")[2] for name in named])
         return used[0] if asked is None else named[self._workbench.tasks.full_name(asked, world)]
 
-    def _task_for(self, performer: Performer) -> dict[str, Any]:
-        """A task to hold the skill of a step that has only a prompt."""
-        world, cast = self._production.world, self._production.work.cast
-        common = {"world": self._production.world_name, "prompt": performer.prompt}
-        for need in world.needs:
-            if need.prompt == performer.prompt:
-                events = {name: 1 for name in need.until if name in world.events}
-                return common | {"name": need.task, "reward": events, "horizon": need.max_steps}
-        way = next(
-            way for way in self._book.recipes if cast.for_recipe(way.item, way.prompt).name == performer.name
-        )
-        reward = {way.event: 1} if way.event else {}
-        return common | {
-            "name": way.event or f"{way.kind}_{way.item}",
-            "reward": reward,
-            "provides": [way.item],
-        }
+    def _task_name(self, performer: Performer) -> str:
+        if performer.task:
+            return performer.task
+        return "{world}.{name}".format(**step_tasks.definition_for(performer, self._production, self._book))
 
-    def _add_task(self, performer: Performer) -> None:
-        tasks = self._workbench.tasks
-        entry = TaskEntry(
-            tasks.check(self._task_for(performer), "The step's task"), False, None, self._config.file
-        )
-        if any(one.task.full_name == entry.task.full_name for one in tasks.all(entry.task.full_name)):
-            raise AgentRuntimeError(
-                f"The step {performer.name} has no task, and {entry.task.full_name} is another's name. "
-                f"Add a task with `provides: {entry.task.provides}`."
-            )
-        enrolment.enrol(self._workbench.bank, entry, self._workbench.assign(entry, self._backbone))
-        log.info("Added the task %s, to hold the skill for %s.", entry.task.full_name, performer.name)
-
-    def _rehearse(
-        self,
-        stored: latent_store.Run,
-        survey: list[Outcome],
-        who: Performer,
-        terms: Terms,
-        entropy: list[int],
-    ) -> Improved:
-        assert who.task is not None and who.version is not None and who.latent is not None
-        workbench, rival = self._workbench, who.version
-        entry = workbench.tasks.find(who.task)
+    def _rehearsing(self, stored: latent_store.Run, survey: list[Outcome], task: str) -> RehearsingRun:
+        workbench, entry = self._workbench, self._workbench.tasks.find(task)
         workshop = workbench.workshop(entry, workbench.assign(entry, self._backbone))
-        rehearsed = {
+        # Rehearsals score themselves. The reward only says that there is a score.
+        changes = {
             "setup": {},
             "metric": "mean",
-            "horizon": blame.horizon(survey, who.name),
+            "horizon": blame.horizon(survey, task),
             "reward": {"reward": 1},
         }
-        assignment = replace(workshop.assignment, task=entry.task.model_copy(update=rehearsed))
+        assignment = replace(workshop.assignment, task=entry.task.model_copy(update=changes))
         run = RehearsingRun(replace(workshop, assignment=assignment), stored)
-        run.situations = blame.situations(survey, who.name)
-        log.info("Tuning %s from %d situations.", who.task, sum(map(len, run.situations.values())))
+        run.situations = blame.situations(survey, task)
+        log.info("Tuning %s from %d situations.", task, sum(map(len, run.situations.values())))
+        return run
+
+    def _tune(
+        self, run: RehearsingRun, survey: list[Outcome], who: Performer, terms: Terms, entropy: list[int]
+    ) -> Improved:
+        assert who.version is not None and who.latent is not None
+        workbench, assignment, rival = self._workbench, run.workshop.assignment, who.version
         course = tune_requests.course(
             workbench, assignment, terms.optimizer, "reward", terms.rounds, terms.episodes
         )
         with torch_threads(workbench.workers):
             latent, rounds = run_rounds(run, course, Player(who.latent, rival), entropy)
-
         trial = self._trial(run, who, latent) if any(report.updated for report in rounds) else None
         reported = starts.for_report(terms.seed, self._config.report_episodes)
         before = self._play(run, "Measuring before", reported)
@@ -192,30 +166,64 @@ class Improving:
         )
 
         def conclude(bank: Transaction) -> Improved:
-            lineage, version, promoted = assignment.lineage, None, False
-            reason = "The optimizer left the latent as it was."
+            lineage, version, promoted, reason = (
+                assignment.lineage,
+                None,
+                False,
+                "The optimizer left the latent as it was.",
+            )
             if trial is not None:
-                reason = f"In the plan for {goals.described(self._goal)}, it {trial.verdict()}."
-                details = {"run": run.id, "goal": self._goal, "trial": asdict(trial)}
-                origins = {"parent": rival, "optimizer": terms.optimizer.name, "details": details}
-                version = bank.skills.add(lineage, latent, workshop.revision.id, "tuned", reason, **origins)  # type: ignore[arg-type]
-                promoted = trial.won and bank.skills.promote(lineage, version, reason, rival)
-                if trial.won and not promoted:
-                    reason += " But another version became active meanwhile, and stays so."
+                version, promoted, reason = self._store(bank, run, latent, terms.optimizer.name, trial)
             memory.remember(bank, self._production.world_name, lineage.fingerprint, survey)
             bank.script_runs.drop_outcomes(run.id)
             earlier, later = (
-                estimate([one.success for one in side], True)
+                estimate([one.success for one in side], is_share=True)
                 for side in (before, after if promoted else before)
             )
-            used = len(survey) + sum(report.episodes for report in rounds) + 2 * (trial.pairs if trial else 0)
             return Improved(
-                *(self._goal, lineage.backbone, terms.optimizer.name, blame.shares(survey), lineage.task),
-                *(bank.skills.get(lineage).version, rival, version, promoted, reason),
-                *(earlier.mean, earlier.interval, later.mean, later.interval, used, rounds, trial),
+                goal=self._goal,
+                backbone=lineage.backbone,
+                optimizer=terms.optimizer.name,
+                blame=blame.shares(survey),
+                task=lineage.task,
+                version=bank.skills.get(lineage).version,
+                previous_version=rival,
+                candidate_version=version,
+                promoted=promoted,
+                reason=reason,
+                before=earlier.mean,
+                before_interval=earlier.interval,
+                after=later.mean,
+                after_interval=later.interval,
+                episodes_used=len(survey)
+                + sum(one.episodes for one in rounds)
+                + 2 * (trial.pairs if trial else 0),
+                rounds=rounds,
+                trial=trial,
             )
 
         return run.finish(conclude)
+
+    def _store(
+        self, bank: Transaction, run: RehearsingRun, latent: np.ndarray, optimizer: str, trial: Trial
+    ) -> tuple[int, bool, str]:
+        """The candidate's version, whether it is now active, and why."""
+        lineage = run.workshop.assignment.lineage
+        reason = f"In the plan for {goals.described(self._goal)}, it {trial.verdict()}."
+        if trial.won and (active := bank.skills.get(lineage).version) != trial.rival:
+            reason += f" But version {active} became active meanwhile, and stays so."
+        details = {"run": run.id, "goal": self._goal, "trial": asdict(trial)}
+        version = bank.skills.add(
+            lineage,
+            latent,
+            run.workshop.revision.id,
+            "tuned",
+            reason,
+            parent=trial.rival,
+            optimizer=optimizer,
+            details=details,
+        )
+        return version, trial.won and bank.skills.promote(lineage, version, reason, trial.rival), reason
 
     def _trial(self, run: Resumable, who: Performer, latent: np.ndarray) -> Trial:
         chosen, horizon = (

@@ -48,7 +48,9 @@ class Performance:
         from agent_runtime.tuning.actor import Actor
 
         book, backbone = stage.world.recipes(), stage.backbone
-        counsel = book and Counsel(stage.world, book, self.planner.build(), self.cast, self.recollection)
+        counsel = (
+            Counsel(stage.world, book, self.planner.build(), self.cast, self.recollection) if book else None
+        )
         takes = [_Take(self, stage, counsel, start) for start in starts]
         actor = Actor(
             backbone, np.zeros(backbone.latent_size, np.float32), [start.stream for start in starts]

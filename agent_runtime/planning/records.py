@@ -83,4 +83,5 @@ class Outcome:
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Outcome":
         lists = {"timeline": Attempt, "plans": PlanRecord, "entrances": Entrance}
-        return cls(**stored | {key: [kind(**one) for one in stored[key]] for key, kind in lists.items()})
+        built: dict[str, Any] = {key: [kind(**one) for one in stored[key]] for key, kind in lists.items()}
+        return cls(**stored | built)

@@ -82,7 +82,7 @@ class RehearsingRun(Run):
         order = [seeds[index] for index in chance.permutation(len(seeds))]
         world_of = {seed: order[index % len(order)] for index, seed in enumerate(drawn)}
         self._chosen = {
-            seed: self.situations[seed][chance.integers(len(self.situations[seed]))]
+            seed: self.situations[seed][int(chance.integers(len(self.situations[seed])))]
             for seed in order[: len(drawn)]
         }
         return super().episodes(name, player, [replace(start, seed=world_of[start.seed]) for start in starts])

@@ -60,8 +60,8 @@ class LongHorizon(Benchmark):
         tables = [table(headings, map(_line, rows))]
         if given.improvements:
             sets.improved("tuned", 1)
-            headings = ("From", "`improve diamond` tuned", "Gain in its trial", "Promoted")
-            tables.append(table(headings, map(_improvement_line, sets.improvements)))
+            columns = ("From", "`improve diamond` tuned", "Gain in its trial", "Promoted")
+            tables.append(table(columns, map(_improvement_line, sets.improvements)))
         return Findings({"rows": rows, "improvements": sets.improvements}, "\n\n".join(tables))
 
 

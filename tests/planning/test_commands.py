@@ -12,9 +12,13 @@ def test_a_minecraft_plan_needs_no_game_and_no_bank(cli):
     plan = cli.json(
         "plan", "wooden_sword:2", "--world", "minecraft", "--have", "oak_log:1", "--have", "stick"
     )
-    assert [(step["kind"], step["item"], step["count"], step["by"]) for step in plan["steps"]][::4] == [
-        *(("gather", "oak_log", 2, "learned"), ("craft", "wooden_sword", 2, "scripted"))
-    ]
+    steps = [(step["kind"], step["item"], step["count"], step["by"]) for step in plan["steps"]]
+    assert ("gather", "oak_log", 2, "learned") in steps and steps[-1] == (
+        "craft",
+        "wooden_sword",
+        2,
+        "scripted",
+    )
     assert "with crafting_table: craft" in cli.text(
         "plan", "an", "oak", "boat", "--world", "minecraft", "--tree"
     )

@@ -3,8 +3,9 @@ import pytest
 
 import smithy
 import toys
-from agent_runtime import AgentRuntimeError
+from agent_runtime import AgentRuntimeError, Runtime
 from agent_runtime.contracts import Optimizer, Schedule
+from agent_runtime_plugins.backbones.crafter_small.pretraining.view import View
 from agent_runtime_plugins.worlds.crafter.world import CrafterWorld
 
 
@@ -40,9 +41,6 @@ def test_pgt_speeds_up_a_step_that_had_only_a_prompt(open_smithy):
 
 
 def test_rehearsals_start_where_the_plan_reaches_the_step(cli):
-    from agent_runtime import Runtime
-    from agent_runtime_plugins.backbones.crafter_small.pretraining.view import View
-
     seen = []
 
     class Spy(Optimizer):
@@ -57,7 +55,8 @@ def test_rehearsals_start_where_the_plan_reaches_the_step(cli):
     with Runtime.open(plugins=[toys.plugin_of(optimizers=[Spy])]) as runtime:
         result = runtime.improve("wood_pickaxe", skill="make_wood_pickaxe", optimizer="spy")
     firsts = [episode.features()[0] for episode in seen]
-    assert all(View(first.tobytes()).held["wood"] == 3 for first in firsts)
+    # Three is what the plan gathers. One is left if an attack broke in after the table was placed.
+    assert {View(first.tobytes()).held["wood"] for first in firsts} in ({3}, {1, 3})
     assert all(np.array_equal(*pair) for pair in zip(firsts[::2], firsts[1::2], strict=True))
     assert len({episode.seed for episode in seen}) == 8 and result.candidate_version is None
     assert all((episode.score > 0) == ("make_wood_pickaxe" in episode.events) for episode in seen)

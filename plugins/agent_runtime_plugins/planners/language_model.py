@@ -88,7 +88,7 @@ class LanguageModelPlanner(Planner):
         def read(reply: str) -> tuple[list[Step], str | None]:
             steps = _steps_in(reply, request)
             flaw = flaw_in(steps, *given)
-            return steps, flaw and f"{flaw.explanation} Write the whole plan again."
+            return steps, f"{flaw.explanation} Write the whole plan again." if flaw else None
 
         task = "You plan in a crafting game. Answer only with steps, one a line, such as `gather 3 wood`."
         steps, fault = self._converse(task, _question(request, [step.recipe for step in sound.steps]), read)

@@ -69,8 +69,8 @@ def _crafted(table: Facts, nature: Facts) -> Iterator[Recipe]:
     containers = nature["containers"]
     # The game has these two in its code, so minecraft-data lacks them.
     dyes = [item for item in table["items"] if item.endswith("_dye")]
-    boxes = [[dye.replace("_dye", "_shulker_box"), 1, ["shulker_box", dye]] for dye in dyes]
-    for item, count, layout in [*table["crafting"], *boxes, ["firework_rocket", 3, ["paper", "gunpowder"]]]:
+    boxes: list[Any] = [[dye.replace("_dye", "_shulker_box"), 1, ["shulker_box", dye]] for dye in dyes]
+    for item, count, layout in table["crafting"] + boxes + [["firework_rocket", 3, ["paper", "gunpowder"]]]:
         has_shape = isinstance(layout[0], list)
         uses = Counter(cell for row in (layout if has_shape else [layout]) for cell in row if cell)
         fits_in_hand = max(len(layout), *map(len, layout)) <= 2 if has_shape else len(layout) <= 4
