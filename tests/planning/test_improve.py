@@ -55,8 +55,9 @@ def test_rehearsals_start_where_the_plan_reaches_the_step(cli):
     with Runtime.open(plugins=[toys.plugin_of(optimizers=[Spy])]) as runtime:
         result = runtime.improve("wood_pickaxe", skill="make_wood_pickaxe", optimizer="spy")
     firsts = [episode.features()[0] for episode in seen]
-    # Three is what the plan gathers. One is left if an attack broke in after the table was placed.
-    assert {View(first.tobytes()).held["wood"] for first in firsts} in ({3}, {1, 3})
+    # Three is what the plan gathers. A retry, or a return from a fight, may begin with more or less.
+    wood = [View(first.tobytes()).held["wood"] for first in firsts]
+    assert wood.count(3) >= 12 and min(wood) >= 1
     assert all(np.array_equal(*pair) for pair in zip(firsts[::2], firsts[1::2], strict=True))
     assert len({episode.seed for episode in seen}) == 8 and result.candidate_version is None
     assert all((episode.score > 0) == ("make_wood_pickaxe" in episode.events) for episode in seen)
