@@ -8,21 +8,22 @@ from agent_runtime import arguments
 from agent_runtime.contracts.errors import blaming
 from agent_runtime.tuning.actor import Actor
 from agent_runtime.tuning.assignment import Assignment
+from agent_runtime.tuning.players import Player
 from latent_store import Skill
 
 
 class Agent:
     """Takes the world's stock observations and gives its stock actions. It outlives its `Runtime`."""
 
-    def __init__(self, assignment: Assignment, skill: Skill) -> None:
-        self._assignment, self.skill = assignment, skill
+    def __init__(self, assignment: Assignment, skill: Skill, player: Player) -> None:
+        self._assignment, self.skill, self._policy = assignment, skill, player.policy(assignment.backbone)
         self.reset()
 
     def reset(self, seed: int | None = None) -> None:
         """Forget the episode so far. With a seed, the same observations then give the same actions."""
-        self._actor = Actor(self._assignment.backbone, self.skill.latent, [arguments.seed(seed)])
+        self._actor = Actor(self._policy, self.skill.latent, [arguments.seed(seed)])
 
     def act(self, observation: np.ndarray) -> Any:
         with blaming(f"Given this observation, the backbone {self._assignment.backbone_name!r}"):
-            [action] = self._actor.act(self._actor.perceive([observation]))
+            [action] = self._actor.respond([observation])
         return self._assignment.world.to_world_action(action, self._assignment.task.mask)

@@ -7,11 +7,11 @@ from typing import Any
 from pydantic import BaseModel
 
 from agent_runtime.config import Config
-from agent_runtime.contracts import AgentRuntimeError, Backbone, World, validate
+from agent_runtime.contracts import AgentRuntimeError, Backbone, UnknownNameError, World, validate
 from agent_runtime.contracts.backbone import digest_of
 from agent_runtime.contracts.errors import blaming
 from agent_runtime.contracts.settings import lowered
-from agent_runtime.plugin_host import PluginHost
+from agent_runtime.plugin_host import KINDS, PluginHost, PluginInfo
 
 
 class Catalog:
@@ -25,6 +25,13 @@ class Catalog:
     def names(self, kind: str) -> list[str]:
         return sorted({*self.host.classes(kind), *self._entries(kind)})
 
+    def described(self, name: str) -> list[PluginInfo]:
+        stands_for = {kind: lowered(self._entries(kind).get(name, {}).get("plugin", name)) for kind in KINDS}
+        listing = self.host.listing()
+        if found := [info for info in listing if info.name == stands_for.get(info.kind, name)]:
+            return found
+        raise UnknownNameError("plugin", name, [info.name for info in listing])
+
     def plugin_class(self, kind: str, name: str) -> type[Any]:
         entries = self._entries(kind)
         if name not in entries:
@@ -37,6 +44,7 @@ class Catalog:
     def build(self, kind: str, name: str, overrides: Mapping[str, Any] | None = None) -> Any:
         name = lowered(name)
         self._check_entries(kind)
+        self.host.warn_of_rivals(kind, name)
         plugin_class, settings = self.plugin_class(kind, name), self._settings(kind, name, overrides or {})
         with blaming(f"The {kind} {name!r}"):
             return plugin_class(settings)
@@ -71,7 +79,9 @@ class Catalog:
     def check_reach(self, given: Any, source: str) -> None:
         """`given` is a caller's settings, as validated."""
         if self.is_remote and _holds_path(given):
-            raise AgentRuntimeError(f"{source} name a file on the host. Give it in the host's runtime.yaml.")
+            raise AgentRuntimeError(
+                f"{source} may name a file on the host. Give it in the host's runtime.yaml."
+            )
 
     def _entries(self, kind: str) -> dict[str, dict[str, Any]]:
         return {name: entry or {} for name, entry in getattr(self._config, f"{kind}s").items()}
@@ -102,6 +112,8 @@ class Catalog:
 
 def _holds_path(value: Any) -> bool:
     if isinstance(value, BaseModel):
+        if getattr(value, "may_name_files", bool)():
+            return True
         value = [getattr(value, key) for key in value.model_fields_set]
     elif isinstance(value, dict):
         value = list(value.items())

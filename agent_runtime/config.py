@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import Field, PrivateAttr
+from pydantic import Field, PrivateAttr, field_validator
 
 from agent_runtime import yaml_files
 from agent_runtime.contracts import AnyCase, Settings, validate
@@ -47,13 +47,20 @@ class Config(Settings):
     trial: TrialSettings = Field(default_factory=TrialSettings)
     report_episodes: Count = Field(default=256, ge=2, le=MOST_EPISODES)
     server: ServerSettings = Field(default_factory=ServerSettings)
+    plugins: list[str] = Field(default_factory=list)
     worlds: PluginEntries = Field(default_factory=dict)
     backbones: PluginEntries = Field(default_factory=dict)
     optimizers: PluginEntries = Field(default_factory=dict)
     planners: PluginEntries = Field(default_factory=dict)
+    rewards: PluginEntries = Field(default_factory=dict)
     benchmarks: PluginEntries = Field(default_factory=dict)
 
     _file: Path = PrivateAttr(default=DEFAULT_FILE)
+
+    @field_validator("plugins", mode="before")
+    @classmethod
+    def _listed(cls, given: Any) -> Any:
+        return [given] if isinstance(given, str) else given
 
     @classmethod
     def load(cls, file: str | Path | None = None) -> "Config":
@@ -78,6 +85,9 @@ class Config(Settings):
     def locate(self, path: str | Path) -> Path:
         """Relative paths in a config start from its own folder."""
         return (self._file.parent / Path(path).expanduser()).absolute()
+
+    def plugin_files(self) -> list[Path]:
+        return [self.locate(path) for path in self.plugins]
 
     def bank_location(self) -> str | Path:
         return os.environ.get("AGENT_RUNTIME_BANK") or (

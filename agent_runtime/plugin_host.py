@@ -1,10 +1,11 @@
 """Finds plugin classes. Each source loads by itself, so a broken one breaks nothing else."""
 
-import inspect
+import logging
 from collections.abc import Iterable
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
 from importlib.metadata import entry_points
+from pathlib import Path
 from typing import Any
 
 import pluggy
@@ -16,18 +17,23 @@ from agent_runtime.contracts import (
     Optimizer,
     Planner,
     Plugin,
+    RewardFunction,
     World,
     hooks,
 )
 from agent_runtime.contracts.errors import describe, suggestion
+from agent_runtime.contracts.faults import fault_in
 
 KINDS: dict[str, type[Plugin]] = {
     "world": World,
     "backbone": Backbone,
     "optimizer": Optimizer,
     "planner": Planner,
+    "reward": RewardFunction,
     "benchmark": Benchmark,
 }
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -38,23 +44,35 @@ class PluginInfo:
     source: str
     summary: str = ""
     error: str | None = None
+    settings: dict[str, Any] = field(default_factory=dict, compare=False, repr=False)
+    """A JSON Schema."""
 
 
 class PluginHost:
-    def __init__(self, extra: Iterable[object] = ()) -> None:
-        self._extra = list(extra)
+    def __init__(self, extra: Iterable[object] = (), files: Iterable[Path] = ()) -> None:
+        self._extra, self._files = list(extra), list(files)
         self._classes: dict[str, dict[str, type[Plugin]]] = {}
         self._listing: list[PluginInfo] = []
 
     def listing(self) -> list[PluginInfo]:
         for kind in KINDS:
             self.classes(kind)
-        return sorted(self._listing, key=lambda info: ([*KINDS, "unknown"].index(info.kind), info.name))
+        described = [
+            info if info.error else replace(info, settings=_schema(self._classes[info.kind][info.name]))
+            for info in self._listing
+        ]
+        return sorted(described, key=lambda info: ([*KINDS, "unknown"].index(info.kind), info.name))
 
     def broken(self, kind: str) -> list[PluginInfo]:
         """The failures that may have hidden a plugin of this kind."""
         self.classes(kind)
         return [info for info in self._listing if info.error and info.kind in (kind, "unknown")]
+
+    def warn_of_rivals(self, kind: str, name: str) -> None:
+        """Or an author whose plugin took a used name would take the other's results for their own."""
+        for info in self.broken(kind):
+            if info.name == name and name in self._classes[kind]:
+                log.warning("The %s %r of %s is not the one in use. %s", kind, name, info.source, info.error)
 
     def find(self, kind: str, name: str, aliases: Iterable[str] = ()) -> type[Any]:
         classes = self.classes(kind)
@@ -82,17 +100,11 @@ class PluginHost:
         return self._classes[kind]
 
     def _admit(self, kind: str, announced: Any, source: str) -> None:
-        name = getattr(announced, "name", None)
-        if not (inspect.isclass(announced) and issubclass(announced, KINDS[kind]) and isinstance(name, str)):
-            error = f"{announced!r} must be a subclass of {KINDS[kind].__name__} with a `name`."
-        elif name != name.lower():
-            error = "Its name must be in lower case."
-        elif inspect.isabstract(announced):
-            error = f"It does not define {', '.join(sorted(vars(announced)['__abstractmethods__']))}."
-        elif name in self._classes[kind]:
-            error = f"The name is taken by {self._classes[kind][name].__module__}."
-        else:
-            self._classes[kind][name], error = announced, None
+        name, error = getattr(announced, "name", None), fault_in(announced, KINDS[kind])
+        if error is None and announced.name in self._classes[kind]:
+            error = f"The name is taken by {self._classes[kind][announced.name].__module__}. Give it another."
+        elif error is None:
+            self._classes[kind][announced.name] = announced
         summary = "" if error else (announced.__doc__ or "").strip().partition("\n")[0]
         self._listing.append(
             PluginInfo(kind, name if isinstance(name, str) else source, source, summary, error)
@@ -109,6 +121,7 @@ class PluginHost:
         )
         sources = [(point.name, point.load) for point in points]
         sources += [(getattr(p, "__name__", type(p).__name__), lambda p=p: p) for p in self._extra]
+        sources += [(path.name, partial(_load_file, path)) for path in self._files]
         for name, load in sources:
             unique_name = name if not manager.has_plugin(name) else f"{name} ({len(manager.get_plugins())})"
             try:
@@ -121,3 +134,16 @@ class PluginHost:
                 manager.unregister(name=unique_name)
                 self._listing.append(PluginInfo("unknown", name, name, error=describe(error)))
         return manager
+
+
+def _load_file(path: Path) -> object:
+    from agent_runtime import plugin_files
+
+    return plugin_files.load(path)
+
+
+def _schema(plugin: type[Plugin]) -> dict[str, Any]:
+    try:
+        return plugin.Settings.model_json_schema()
+    except Exception:  # A setting of a type that JSON lacks, which can still be given from Python.
+        return {"properties": {key: {} for key in plugin.Settings.model_fields}}

@@ -15,7 +15,12 @@ def encode(prompt: Prompt, backbone: Backbone, folder: Path = Path()) -> np.ndar
     """The path in a video or latent prompt starts from `folder`."""
     if prompt.latent is not None:
         path = folder / prompt.latent
-        return fitted(skill_files.read(path), backbone, path)
+        file = skill_files.read(path)
+        if file.weights:
+            raise AgentRuntimeError(
+                f"{path} changes weights too, so it is no prompt. Store it with `latent register`."
+            )
+        return fitted(file, backbone, path)
     with blaming(f"The backbone {backbone.name!r}"):
         if prompt.video is not None:
             from agent_runtime.media import video

@@ -5,12 +5,12 @@ Methods import what is slow (torch, video, plots) themselves, so that reading th
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from agent_runtime import arguments, enrolment, registration, skill_files, tune_requests
+from agent_runtime import arguments, enrolment, media, registration, skill_files, tune_requests
 from agent_runtime.archive import Archive
 from agent_runtime.config import MOST_EPISODES, MOST_WORKERS, USUAL_SCRIPT_EPISODES, Config
 from agent_runtime.continual import Continual
@@ -25,6 +25,7 @@ from agent_runtime.teaching.trials import TrialBook
 from agent_runtime.tuning import episode_files, evaluation, tuner
 from agent_runtime.tuning.feedback import SourceName
 from agent_runtime.tuning.local_executor import usable_cores
+from agent_runtime.tuning.players import Player
 from agent_runtime.tuning.tune_result import TuneResult
 from agent_runtime.workbench import Workbench
 from latent_store import Activation, BankError, Skill
@@ -33,6 +34,7 @@ if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
     from agent_runtime.agent import Agent
+    from agent_runtime.comparing.results import Comparison
     from agent_runtime.planning.goals import Items
     from agent_runtime.planning.improving import Improved
     from agent_runtime.planning.outline import Outline
@@ -81,7 +83,11 @@ class Runtime:
         loaded = Config.load(config)
         count = arguments.whole("workers", workers, 1, MOST_WORKERS) or loaded.workers or usable_cores()
         return cls(
-            loaded, loaded.bank_location() if bank is None else bank, count, progress, PluginHost(plugins)
+            loaded,
+            loaded.bank_location() if bank is None else bank,
+            count,
+            progress,
+            PluginHost(plugins, loaded.plugin_files()),
         )
 
     def close(self) -> None:
@@ -93,8 +99,9 @@ class Runtime:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def plugins(self) -> list[PluginInfo]:
-        return self._catalog.host.listing()
+    def plugins(self, name: str | None = None) -> list[PluginInfo]:
+        """All, or those of any kind that have this name, or that the config gives it."""
+        return self._catalog.host.listing() if name is None else self._catalog.described(lowered(name))
 
     def tasks(self) -> list[TaskEntry]:
         return self._tasks.all()
@@ -119,7 +126,7 @@ class Runtime:
             entry = TaskEntry(self._tasks.check(dict(file), "The task"), False, None, Path())
         else:
             entry = TaskEntry(self._tasks.read(Path(file)), False, None, Path(file).parent)
-        self._tasks.check_reach(entry.task, "The task")
+        self._tasks.check_new(entry.task, "The task")
         enrolment.enrol(self._bank, entry, self.workbench.assign(entry, backbone))
         return self.task(entry.task.full_name)
 
@@ -128,6 +135,7 @@ class Runtime:
         task: str,
         *,
         optimizer: str | None = None,
+        train: str | None = None,
         settings: Mapping[str, Any] | None = None,
         prompt: str | None = None,
         video: File | None = None,
@@ -142,7 +150,7 @@ class Runtime:
         """Improve the active skill, or start from a prompt. The result is promoted if it wins its trial."""
         workbench = self.workbench
         entry = workbench.scored_task(task) if source == "reward" or judge == "reward" else self.task(task)
-        plugin = self._catalog.build("optimizer", optimizer or self.config.optimizer, settings)
+        plugin = tune_requests.choose(self.workbench, optimizer, train, settings)
         assignment = workbench.assign(entry, backbone)
         course = tune_requests.course(workbench, assignment, plugin, source, rounds, episodes)
         given = None if prompt is None and video is None else arguments.prompt(text=prompt, video=video)
@@ -196,6 +204,43 @@ class Runtime:
             footage.save_clip(Path(save_clip), workshop.assignment.world, best.observations())
         return result
 
+    def compare(
+        self,
+        tasks: Sequence[str] | str,
+        optimizers: Sequence[str] | str,
+        *,
+        settings: Mapping[str, Any] | None = None,
+        sequential: bool = False,
+        source: SourceName = "reward",
+        seeds: int = 3,
+        seed: int = 0,
+        rounds: int = 1,
+        episodes: int = 256,
+        budget: int | None = None,
+        eval_episodes: int | None = None,
+        backbone: str | None = None,
+        save_csv: File | None = None,
+        save_plot: File | None = None,
+    ) -> Comparison:
+        """Tune each task from its prompt with each optimizer, on equal terms. No skill is stored."""
+        from agent_runtime.comparing import contest, entrants, plot, reports
+
+        arguments.destination(save_csv, [".csv"])
+        arguments.destination(save_plot, media.PLOT_SUFFIXES)
+        scored = self.config.report_episodes if eval_episodes is None else eval_episodes
+        terms = entrants.terms(seed, seeds, rounds, episodes, budget, scored, source, sequential)
+        entries = entrants.tasks(self.workbench, tasks)
+        chosen = entrants.optimizers(self.workbench, optimizers, settings or {})
+        try:
+            result = contest.Contest(self.workbench, entries, chosen, terms, backbone).hold()
+        finally:
+            self._catalog.drop_altered_backbones()
+        if save_csv is not None:
+            reports.save_csv(Path(save_csv), result)
+        if save_plot is not None:
+            plot.save_plot(Path(save_plot), result)
+        return result
+
     def plan(
         self,
         goal: Items,
@@ -244,6 +289,7 @@ class Runtime:
         world: str | None = None,
         skill: str | None = None,
         optimizer: str | None = None,
+        train: str | None = None,
         settings: Mapping[str, Any] | None = None,
         rounds: int | None = None,
         episodes: int | None = None,
@@ -254,7 +300,7 @@ class Runtime:
         """Tune the skill that fails most on the way to a goal, and keep it if the whole plan does better."""
         from agent_runtime.planning.improving import Improving, Terms
 
-        plugin = self._catalog.build("optimizer", optimizer or self.config.optimizer, settings)
+        plugin = tune_requests.choose(self.workbench, optimizer, train, settings)
         rounds = arguments.whole("rounds", rounds, 1, arguments.MOST_ROUNDS)
         episodes = arguments.whole("episodes", episodes, 2, MOST_EPISODES)
         improving = Improving(self.workbench, goal, lowered(world or self.config.world), planner, backbone)
@@ -275,7 +321,7 @@ class Runtime:
         from agent_runtime.agent import Agent
 
         workshop, skill = self.workbench.open_skill(self.task(task), version, backbone)
-        return Agent(workshop.assignment, skill)
+        return Agent(workshop.assignment, skill, Player.of(skill, self._bank.files))
 
     def skills(self, task: str | None = None, *, backbone: str | None = None) -> list[Skill]:
         """Every stored version, on every backbone unless one is named."""
@@ -315,7 +361,9 @@ class Runtime:
         """Write a `.safetensors` file, which names its backbone and carries its task, or a bare `.npy`."""
         arguments.destination(out, skill_files.SUFFIXES)
         workshop, skill = self.workbench.open_skill(self.task(task), version, backbone)
-        skill_files.write(Path(out), skill, workshop.revision.definition)
+        skill_files.write(
+            Path(out), skill, Player.of(skill, self._bank.files).weights, workshop.revision.definition
+        )
         return skill
 
     def promote(self, task: str, version: int, *, backbone: str | None = None) -> Skill:
@@ -374,7 +422,7 @@ class Runtime:
         arguments.video_destination(out)
         workshop, later = self.workbench.open_skill(self.task(task), after, backbone, split)
         skills = [self.skill(task, before, backbone=backbone), later]
-        footage.save_comparison(Path(out), self.workbench.executor, workshop.assignment, skills, split, seed)
+        footage.save_comparison(Path(out), workshop, skills, split, seed)
 
     def pretrain(
         self, folder: File, *, backbone: str | None = None, settings: Mapping[str, Any] | None = None

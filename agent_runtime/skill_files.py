@@ -10,23 +10,33 @@ import numpy as np
 import safetensors.numpy
 
 from agent_runtime import array_files, user_files
-from agent_runtime.contracts import AgentRuntimeError
+from agent_runtime.contracts import AgentRuntimeError, Weights
 from latent_store import Skill
 
 SUFFIXES = (".safetensors", ".npy")
 FORMAT = "agent-runtime-skill/1"
-MOST_MEGABYTES = 64
+FORMAT_WITH_WEIGHTS = "agent-runtime-skill/2"
+"""Only for skills that have weights, which a reader of the first format would drop."""
+MOST_MEGABYTES = {".npy": 64, ".safetensors": 4096}
+_WEIGHTS = "weights/"
 
 
 @dataclass(frozen=True, eq=False)
 class SkillFile:
     latent: np.ndarray
     metadata: dict[str, str] = field(default_factory=dict)
+    weights: Weights = field(default_factory=dict)
 
 
-def write(path: Path, skill: Skill, task_definition: dict[str, Any]) -> None:
+def write(path: Path, skill: Skill, weights: Weights, task_definition: dict[str, Any]) -> None:
+    if weights and path.suffix.lower() == ".npy":
+        raise AgentRuntimeError(
+            f"Version {skill.version} of {skill.task} changes weights too, which a .npy file cannot hold. "
+            "Write a .safetensors file."
+        )
+    tensors = {"latent": skill.latent} | {_WEIGHTS + name: weights[name] for name in weights}
     metadata = {
-        "format": FORMAT,
+        "format": FORMAT_WITH_WEIGHTS if weights else FORMAT,
         "task": skill.task,
         "version": str(skill.version),
         "backbone": skill.backbone,
@@ -38,11 +48,13 @@ def write(path: Path, skill: Skill, task_definition: dict[str, Any]) -> None:
         if unfinished.suffix == ".npy":
             np.save(unfinished, skill.latent)
         else:
-            unfinished.write_bytes(safetensors.numpy.save({"latent": skill.latent}, metadata))
+            unfinished.write_bytes(safetensors.numpy.save(tensors, metadata))
 
 
 def read(path: Path) -> SkillFile:
-    content = user_files.read_bytes(path, "latent file", MOST_MEGABYTES)
+    content = user_files.read_bytes(
+        path, "latent file", MOST_MEGABYTES.get(path.suffix.lower(), MOST_MEGABYTES[".npy"])
+    )
     if path.suffix.lower() not in SUFFIXES:
         raise AgentRuntimeError(f"{path} must be a .safetensors or .npy file. Pickles are never loaded.")
     try:
@@ -63,8 +75,13 @@ def _read_safetensors(content: bytes) -> SkillFile:
     tensors = safetensors.numpy.load(content)
     (header_size,) = struct.unpack_from("<Q", content)
     metadata = json.loads(content[8 : 8 + header_size]).get("__metadata__") or {}
-    if metadata.get("format", "").startswith("agent-runtime") and metadata["format"] != FORMAT:
+    if metadata.get("format", "").startswith("agent-runtime") and metadata["format"] not in (
+        FORMAT,
+        FORMAT_WITH_WEIGHTS,
+    ):
         raise ValueError("a newer agent-runtime wrote it, so upgrade agent-runtime")
     if "latent" not in tensors and len(tensors) != 1:
         raise ValueError(f"it holds {len(tensors)} tensors, and none is named 'latent'")
-    return SkillFile(tensors.get("latent", next(iter(tensors.values()))), metadata)
+    names = sorted(tensors.keys() - {"latent"}) if metadata.get("format") == FORMAT_WITH_WEIGHTS else []
+    weights = {name.removeprefix(_WEIGHTS): tensors[name] for name in names}
+    return SkillFile(tensors.get("latent", next(iter(tensors.values()))), metadata, weights)

@@ -8,6 +8,7 @@ from typing import Any
 from agent_runtime import yaml_files
 from agent_runtime.catalog import Catalog
 from agent_runtime.contracts import AgentRuntimeError, Task, UnknownNameError, validate
+from agent_runtime.contracts.errors import blaming
 from agent_runtime.contracts.settings import lowered
 from latent_store import Bank, TaskRevision
 
@@ -80,7 +81,7 @@ class TaskLibrary:
             task = self.check(yaml_files.parse(carried, source), f"The task in {source}")
             if task.full_name != self.full_name(name):
                 raise
-        self.check_reach(task, source)
+        self.check_new(task, source)
         if task.prompt.text is None:
             raise AgentRuntimeError(
                 f"This bank has no task {task.full_name}, and {source} does not carry its prompt's file. "
@@ -101,10 +102,11 @@ class TaskLibrary:
         task = validate(Task, definition, source)
         try:
             world = self._catalog.world(task.world)
-            reward = {
-                _spelt("event", name, [*world.events, "reward"]): task.reward[name] for name in task.reward
-            }
-            if len(reward) < len(task.reward):
+            events = [*world.events, "reward", *self._catalog.names("reward")]
+            is_given = "reward" in task.model_fields_set
+            given = task.reward if is_given else world.default_reward
+            reward = {_spelt("event", name, events): given[name] for name in given}
+            if len(reward) < len(given):
                 raise AgentRuntimeError("an event is rewarded twice, in different letter case.")
             mask = [_spelt("action", name, list(world.maskable)) for name in task.mask]
         except AgentRuntimeError as error:
@@ -114,11 +116,15 @@ class TaskLibrary:
             validate(world.Setup, task.variant("ood").setup, f"{source}, shifted.setup")
         return task.model_copy(update={"reward": reward, "mask": mask})
 
-    def check_reach(self, task: Task, source: str) -> None:
+    def check_new(self, task: Task, source: str) -> None:
+        """What is checked once, as a user's task is added."""
         setups = [task.setup, task.shifted and task.variant("ood").setup]
         model = self._catalog.world(task.world).Setup
         given = [model.model_validate(setup) for setup in setups if setup]
         self._catalog.check_reach(given, f"{source}: the set-up's keys")
+        for setup in given:
+            with blaming(f"The world {task.world!r}"):
+                self._catalog.world(task.world).check_setup(setup)
 
     def _entry(self, full_name: str, stored: TaskRevision | None) -> TaskEntry | None:
         world, _, bare_name = full_name.rpartition(".")

@@ -1,13 +1,14 @@
 """From the arguments of `tune` to a checked request."""
 
-from dataclasses import replace
-from typing import Literal, get_args
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Literal, get_args
 
 from agent_runtime import arguments, prompts
 from agent_runtime.config import MOST_EPISODES
 from agent_runtime.contracts import AgentRuntimeError, Optimizer, Prompt, UnknownNameError
-from agent_runtime.contracts.errors import blaming
-from agent_runtime.tuning import blind_trial
+from agent_runtime.contracts.settings import lowered
+from agent_runtime.tuning import blind_trial, proposals
 from agent_runtime.tuning.assignment import Assignment
 from agent_runtime.tuning.feedback import Demonstrations, Feedback, Labels, Rewards, SourceName
 from agent_runtime.tuning.rounds import Course
@@ -17,26 +18,45 @@ from agent_runtime.workbench import Workbench
 Judge = Literal["reward", "person"]
 
 
+@dataclass(frozen=True)
+class Chosen:
+    name: str
+    """As the config knows it, which may differ from the plugin's name."""
+    optimizer: Optimizer
+
+
+def choose(
+    workbench: Workbench, name: str | None, train: str | None, settings: Mapping[str, Any] | None
+) -> Chosen:
+    name, catalog = lowered(name or workbench.config.optimizer), workbench.catalog
+    settings = lowered(dict(settings or {}))
+    if train is not None:
+        if "train" not in catalog.plugin_class("optimizer", name).Settings.model_fields:
+            raise AgentRuntimeError(f"The optimizer {name!r} has no choice of a part to train.")
+        if lowered(settings.setdefault("train", train)) != lowered(train):
+            raise AgentRuntimeError(f"The part to train is given as both {train} and {settings['train']}.")
+    return Chosen(name, catalog.build("optimizer", name, settings))
+
+
 def course(
     workbench: Workbench,
     assignment: Assignment,
-    optimizer: Optimizer,
+    chosen: Chosen,
     source: SourceName,
     rounds: int | None,
     episodes: int | None,
 ) -> Course:
     rounds = arguments.whole("rounds", rounds, 1, arguments.MOST_ROUNDS)
     episodes = arguments.whole("episodes", episodes, 2, MOST_EPISODES)
-    feedback = _feedback(workbench, assignment, source)
-    with blaming(f"The optimizer {optimizer.name!r}"):
-        schedule = feedback.adapt(optimizer.schedule(assignment.task, assignment.world))
+    feedback = _feedback(workbench, assignment, source, chosen.optimizer)
+    schedule = feedback.adapt(proposals.schedule_of(chosen.optimizer, assignment.task, assignment.world))
     if rounds is not None:
         schedule = replace(schedule, rounds=rounds)
     if episodes is not None:
         schedule = replace(schedule, episodes=episodes, fewest_pairs=0)
     if not assignment.world.repeatable:
         schedule = replace(schedule, episodes_per_start=1)
-    return Course(optimizer, schedule, feedback)
+    return Course(chosen.optimizer, schedule, feedback, chosen.name)
 
 
 def request(
@@ -70,11 +90,13 @@ def request(
     )
 
 
-def _feedback(workbench: Workbench, assignment: Assignment, source: SourceName) -> Feedback:
+def _feedback(
+    workbench: Workbench, assignment: Assignment, source: SourceName, optimizer: Optimizer
+) -> Feedback:
     if source == "reward":
         return Rewards()
     if source == "labels":
-        return Labels(workbench.bank, assignment)
+        return Labels(workbench.bank, assignment, optimizer.needs_pairs)
     if source == "demos":
         return Demonstrations(workbench.bank, assignment)
     raise UnknownNameError("source of preferences", str(source), get_args(SourceName))

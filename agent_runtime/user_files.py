@@ -13,10 +13,11 @@ def read_bytes(path: Path, what: str, most_megabytes: int) -> bytes:
     limit = most_megabytes * 2**20
     try:
         with path.open("rb") as file:
-            content = file.read(limit + 1)
+            size = os.fstat(file.fileno()).st_size or limit  # A pipe has none.
+            content = file.read(size + 1) if size <= limit else None
     except OSError as error:
         raise AgentRuntimeError(f"Cannot read the {what} {path}: {error.strerror}.") from error
-    if len(content) > limit:
+    if content is None or len(content) > limit:
         raise AgentRuntimeError(f"The {what} {path} is over the limit of {most_megabytes} MB.")
     return content
 

@@ -9,6 +9,7 @@ from agent_runtime.contracts import AgentRuntimeError, Backbone, Progress, Split
 from agent_runtime.plugin_host import PluginHost
 from agent_runtime.task_library import TaskEntry, TaskLibrary
 from agent_runtime.tuning.assignment import Assignment
+from agent_runtime.tuning.jobs import Blueprint
 from agent_runtime.tuning.local_executor import LocalExecutor
 from agent_runtime.tuning.resuming import Means, OnFinish
 from agent_runtime.tuning.run import Workshop
@@ -44,7 +45,10 @@ class Workbench:
         return entry
 
     def assign(self, entry: TaskEntry, backbone: str | None) -> Assignment:
-        return Assignment(entry.task, *self.players(entry.task.world, backbone))
+        world, policy, name = self.players(entry.task.world, backbone)
+        computed = entry.task.reward.keys() - {*world.events, "reward"}
+        rewards = {one: Blueprint.of(self.catalog.build("reward", one)) for one in sorted(computed)}
+        return Assignment(entry.task, world, policy, name, rewards)
 
     def players(self, world: str, backbone: str | None) -> tuple[World, Backbone, str]:
         """A world, the backbone that plays it, and the config's name for that."""

@@ -15,6 +15,7 @@ from latent_store.improvements import Improvements
 from latent_store.jobs import Jobs
 from latent_store.labels import Labels
 from latent_store.memory import Memory
+from latent_store.optimizer_states import OptimizerStates
 from latent_store.runs import Runs
 from latent_store.script_runs import ScriptRuns
 from latent_store.skills import Skills
@@ -33,6 +34,7 @@ class Transaction:
         self.improvements = Improvements(connection)
         self.script_runs = ScriptRuns(connection)
         self.memory = Memory(connection)
+        self.optimizer_states = OptimizerStates(connection)
 
 
 class Bank:

@@ -75,12 +75,15 @@ class Runs:
         latent: np.ndarray,
         sampling: dict[str, Any],
         source: Source = "policy",
+        weights_digest: str | None = None,
     ) -> int:
-        """The id of the run's batch of this name and latent, which is made if it is new.
+        """The id of the run's batch of this name, latent and weights, which is made if it is new.
 
         `version` is None for a latent that is not a skill yet.
         """
-        found = select(batches.c.id).filter_by(run_id=run_id, name=name, latent=latent_bytes(latent))
+        found = select(batches.c.id).filter_by(
+            run_id=run_id, name=name, latent=latent_bytes(latent), weights_digest=weights_digest
+        )
         if (batch_id := self._connection.execute(found).scalar()) is not None:
             return batch_id
         statement = insert(batches).values(
@@ -93,6 +96,7 @@ class Runs:
             latent=latent_bytes(latent),
             sampling=sampling,
             source=source,
+            weights_digest=weights_digest,
         )
         return self._connection.execute(statement.returning(batches.c.id)).scalar_one()
 

@@ -17,7 +17,7 @@ from sqlalchemy import (
     UniqueConstraint,
 )
 
-REVISION = "0003"
+REVISION = "0004"
 APPLICATION_ID = int.from_bytes(b"PGTb")
 
 metadata = MetaData(
@@ -80,6 +80,7 @@ skills = Table(
     Column("reason", Text, nullable=False),
     Column("details", JSON, nullable=False),
     _created_at(),
+    Column("weights_file", Text),
     UniqueConstraint("lineage_id", "version"),
 )
 
@@ -120,6 +121,7 @@ batches = Table(
     Column("sampling", JSON, nullable=False),
     _created_at(),
     Column("source", Text, nullable=False, server_default="policy"),
+    Column("weights_digest", Text),
 )
 
 episodes = Table(
@@ -250,4 +252,12 @@ plan_memory = Table(
     Column("steps", Text, nullable=False),
     Column("tries", Integer, nullable=False),
     Column("successes", Integer, nullable=False),
+)
+
+optimizer_states = Table(
+    "optimizer_states",
+    metadata,
+    Column("optimizer", Text, primary_key=True),
+    Column("fingerprint", Text, primary_key=True),
+    Column("file", Text, nullable=False),
 )

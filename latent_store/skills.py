@@ -40,6 +40,8 @@ class Skill:
     created_at: str
     details: dict[str, Any] = field(repr=False)
     latent: np.ndarray = field(repr=False)
+    weights_file: str | None = None
+    """Among the bank's files: what it changes in the backbone. None for a latent alone."""
 
 
 @dataclass(frozen=True)
@@ -119,6 +121,7 @@ class Skills:
         parent: int | None = None,
         optimizer: str | None = None,
         details: dict[str, Any] | None = None,
+        weights_file: str | None = None,
     ) -> int:
         """Store the next version and return its number. Only version 0 starts out active."""
         grow = _update(lineage).values(versions=lineages.c.versions + 1).returning(lineages.c.versions)
@@ -137,6 +140,7 @@ class Skills:
             optimizer=optimizer,
             reason=reason,
             details=details or {},
+            weights_file=weights_file,
         )
         self._connection.execute(statement)
         return versions - 1
@@ -191,6 +195,7 @@ _SKILLS: Select = (
     select(
         *lineages.c["task", "backbone", "fingerprint"],
         *skills.c["version", "origin", "optimizer", "parent", "reason", "created_at", "details", "latent"],
+        skills.c.weights_file,
         (skills.c.version == lineages.c.active_version).label("active"),
         task_revisions.c.revision.label("task_revision"),
     )

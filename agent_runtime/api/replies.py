@@ -24,6 +24,7 @@ class Plugin(Reply):
     source: str
     summary: str
     error: str | None
+    settings: dict[str, Any] = Field(default_factory=dict, description="A JSON Schema.")
 
 
 class World(Reply):
@@ -86,6 +87,7 @@ class Skill(Reply):
     reason: str
     created_at: str
     details: dict[str, Any]
+    weights_file: str | None = Field(default=None, description="Null unless it changes weights too.")
 
 
 class SkillDetail(Skill):

@@ -89,6 +89,7 @@ class _Job(Request):
 
 class _Tuning(Request):
     optimizer: Name | None = None
+    train: Name | None = Field(default=None, description="latent, lora, bitfit, vera or full.")
     settings: Annotated[dict[str, JsonValue], AfterValidator(_storable)] | None = Field(
         default=None, description="The optimizer's."
     )

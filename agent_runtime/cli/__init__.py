@@ -8,7 +8,18 @@ from typing import Annotated
 
 import typer
 
-from agent_runtime.cli import building, jobs, latents, listing, planning, serving, tasks, teaching, tuning
+from agent_runtime.cli import (
+    building,
+    comparing,
+    jobs,
+    latents,
+    listing,
+    planning,
+    serving,
+    tasks,
+    teaching,
+    tuning,
+)
 from agent_runtime.cli.session import GlobalOptions
 
 app = typer.Typer(
@@ -20,6 +31,7 @@ for command in (
     tuning.tune,
     tuning.evaluate,
     tuning.collect,
+    comparing.compare,
     planning.plan,
     planning.run,
     planning.improve,
@@ -27,7 +39,9 @@ for command in (
     building.pretrain,
     building.bench,
 ):
-    app.command("eval" if command is tuning.evaluate else command.__name__)(command)
+    app.command("eval" if command is tuning.evaluate else command.__name__, cls=listing.WithOptimizerHelp)(
+        command
+    )
 app.add_typer(tasks.app, name="task")
 app.add_typer(latents.app, name="latent")
 app.add_typer(jobs.app, name="job")

@@ -13,6 +13,7 @@ import typer
 
 from agent_runtime.cli import options, output
 from agent_runtime.cli.session import INTERRUPTED, opened
+from agent_runtime.figures import score
 
 if TYPE_CHECKING:
     from agent_runtime import Client
@@ -45,6 +46,7 @@ def submit(
     kind: Annotated[Kind, typer.Argument(case_sensitive=False)],
     task: Annotated[str, typer.Argument(metavar="TASK", help="For `run`, a script; for `improve`, an item.")],
     optimizer: Annotated[str | None, typer.Option(metavar="NAME")] = None,
+    train: options.Train = None,
     source: Annotated[
         Literal["reward", "labels", "demos"] | None, typer.Option("--from", case_sensitive=False)
     ] = None,
@@ -75,7 +77,7 @@ def submit(
             **{"episodes": episodes, "budget": budget, "per_start": per_start, "version": version},
             **{"split": split, "seed": seed, "settings": options.settings(changes) or None},
             **{"untuned": untuned or None, "memory": memory, "skill": skill, "world": world},
-            **{"planner": planner, "backbone": backbone},
+            **{"train": train, "planner": planner, "backbone": backbone},
         }
         request = {key: value for key, value in given.items() if value is not None}
         if kind == "run":
@@ -153,12 +155,12 @@ def _summary(job: Job) -> str:
         made = result["candidate_version"]
         return f"{'Nothing was stored' if made is None else f'Made version {made}'}. {result['reason']}"
     if job.kind == "run" and result:
-        figure = output.score(result["success_rate"], result["interval"], "success")
+        figure = score(result["success_rate"], result["interval"], "success")
         return f"Run {result['id']}: {figure} of {result['episodes']} episodes succeeded."
     if job.kind == "collect" and result:
         return f"Version {result['version']} played {result['episodes']} episodes."
     if "mean" in result:
-        figure = output.score(result["mean"], result["interval"], result["metric"])
+        figure = score(result["mean"], result["interval"], result["metric"])
         return f"{figure} over {result['episodes']} episodes."
     if job.state == "running" and job.progress:
         return f"{job.progress.stage}: {job.progress.done}/{job.progress.total}"

@@ -31,13 +31,30 @@ Judge = Annotated[
 ]
 Seed = Annotated[int, typer.Option(metavar="N", help="Chooses the worlds.")]
 Choice = Annotated[str | None, typer.Option(metavar="NAME", help="Else the config's.")]
+Train = Annotated[
+    str | None,
+    typer.Option(metavar="PART", help="latent, lora, bitfit, vera or full. Else the optimizer's own."),
+]
+Optimizers = Annotated[
+    list[str],
+    typer.Option(metavar="NAME[:PART],...", help="Such as pgt,bc,bc:full,lora.", show_default=False),
+]
+Sequential = Annotated[
+    bool, typer.Option("--sequential", help="Learn the tasks in turn, and measure all after each.")
+]
+Seeds = Annotated[int, typer.Option(metavar="N", help="How many training seeds.")]
+TaskBudget = Annotated[
+    int | None, typer.Option(metavar="N", help="Episodes a task. Else those of the rounds.")
+]
+EvalEpisodes = Annotated[int | None, typer.Option(metavar="N", help="Else the config's report_episodes.")]
 Rounds = Annotated[int | None, typer.Option(metavar="N", help="Else the optimizer's choice.")]
 RoundEpisodes = Annotated[int | None, typer.Option(metavar="N", help="A round. Else the optimizer's choice.")]
 Untuned = Annotated[bool, typer.Option("--untuned", help="Play every skill's version 0.")]
 Budget = Annotated[int | None, typer.Option(metavar="N", help="The most episodes for rounds and trial.")]
 PerStart = Annotated[int, typer.Option(metavar="N", help="Episodes that share a start, for comparing.")]
 Set = Annotated[
-    list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a setting. Repeatable.")
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="Change a setting. `plugins NAME` lists them."),
 ]
 
 

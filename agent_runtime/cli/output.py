@@ -35,10 +35,3 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> No
 def printable(text: str) -> str:
     """Text from a file must not drive the terminal."""
     return "".join(character if character.isprintable() else " " for character in text)
-
-
-def score(mean: float | None, interval: Sequence[float] | None, metric: str, sign: str = "") -> str:
-    if mean is None:
-        return ""
-    style = f"{sign}.1%" if metric == "success" else f"{sign}.2f"
-    return f"{mean:{style}}" + (f" [{interval[0]:{style}}, {interval[1]:{style}}]" if interval else "")

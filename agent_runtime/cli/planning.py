@@ -89,6 +89,7 @@ def improve(
         str | None, typer.Option(metavar="TASK", help="Else the one that fails most in the plan.")
     ] = None,
     optimizer: options.Choice = None,
+    train: options.Train = None,
     rounds: options.Rounds = None,
     episodes: options.RoundEpisodes = None,
     seed: options.Seed = 0,
@@ -105,6 +106,7 @@ def improve(
             world=world,
             skill=skill,
             optimizer=optimizer,
+            train=train,
             settings=options.settings(changes),
             rounds=rounds,
             episodes=episodes,

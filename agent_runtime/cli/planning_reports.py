@@ -6,8 +6,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from agent_runtime.cli.output import print_table, printable, score
+from agent_runtime.cli.output import print_table, printable
 from agent_runtime.cli.tuning_reports import print_rounds
+from agent_runtime.figures import score
 from agent_runtime.planning.records import credit
 
 if TYPE_CHECKING:

@@ -40,6 +40,7 @@ def tune(
     context: typer.Context,
     task: options.Task,
     optimizer: options.Choice = None,
+    train: options.Train = None,
     source: options.Source = "reward",
     judge: options.Judge = None,
     prompt: options.Prompt = None,
@@ -65,6 +66,7 @@ def tune(
         result = runtime.tune(
             task,
             optimizer=optimizer,
+            train=train,
             settings=options.settings(changes),
             prompt=prompt,
             video=video,

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from agent_runtime.cli.output import print_table, score
+from agent_runtime.cli.output import print_table
+from agent_runtime.figures import score
 
 if TYPE_CHECKING:
     from agent_runtime.tuning.evaluation import Evaluation

@@ -1,19 +1,22 @@
-"""All that a plugin may import. Nothing here loads torch, apart from the `distributions` module."""
+"""All that a plugin may import. Nothing here loads torch, apart from `distributions` and `training`."""
 
 from agent_runtime.contracts.backbone import ActionDistribution, Backbone, Memory
 from agent_runtime.contracts.benchmark import Benchmark, Findings
 from agent_runtime.contracts.episode import Episode
 from agent_runtime.contracts.errors import AgentRuntimeError, UnknownNameError, suggestion
 from agent_runtime.contracts.hooks import hookimpl
+from agent_runtime.contracts.objective import Batch, Objective
 from agent_runtime.contracts.optimizer import Candidate, Optimizer, Round, Schedule
 from agent_runtime.contracts.planner import Plan, Planner, PlanRequest, UnobtainableError
 from agent_runtime.contracts.plans import Flaw, Step, Stock, flaw_in, trimmed
 from agent_runtime.contracts.plugin import Plugin, Progress, no_progress
 from agent_runtime.contracts.preferences import Preferences
 from agent_runtime.contracts.recipes import Recipe, RecipeBook
+from agent_runtime.contracts.reward import RewardFunction, Transition
 from agent_runtime.contracts.seeds import PRETRAINING_SEEDS
 from agent_runtime.contracts.settings import AnyCase, Settings, validate
 from agent_runtime.contracts.task import Prompt, Split, Task
+from agent_runtime.contracts.weights import Weights
 from agent_runtime.contracts.world import Control, Need, Senses, World
 
 __all__ = [
@@ -22,6 +25,7 @@ __all__ = [
     "AgentRuntimeError",
     "AnyCase",
     "Backbone",
+    "Batch",
     "Benchmark",
     "Candidate",
     "Control",
@@ -30,6 +34,7 @@ __all__ = [
     "Flaw",
     "Memory",
     "Need",
+    "Objective",
     "Optimizer",
     "Plan",
     "PlanRequest",
@@ -40,6 +45,7 @@ __all__ = [
     "Prompt",
     "Recipe",
     "RecipeBook",
+    "RewardFunction",
     "Round",
     "Schedule",
     "Senses",
@@ -48,8 +54,10 @@ __all__ = [
     "Step",
     "Stock",
     "Task",
+    "Transition",
     "UnknownNameError",
     "UnobtainableError",
+    "Weights",
     "World",
     "flaw_in",
     "hookimpl",

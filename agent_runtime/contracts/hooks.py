@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from agent_runtime.contracts.benchmark import Benchmark
     from agent_runtime.contracts.optimizer import Optimizer
     from agent_runtime.contracts.planner import Planner
+    from agent_runtime.contracts.reward import RewardFunction
     from agent_runtime.contracts.world import World
 
 PROJECT = "agent_runtime"
@@ -43,6 +44,12 @@ def optimizers() -> Iterable[type[Optimizer]]:
 @hookspec
 def planners() -> Iterable[type[Planner]]:
     """The planners that this plugin adds."""
+    return ()
+
+
+@hookspec
+def rewards() -> Iterable[type[RewardFunction]]:
+    """The reward functions that this plugin adds."""
     return ()
 
 

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar, Protocol
 
 from agent_runtime.contracts.plugin import Plugin
 
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from agent_runtime.contracts.episode import Episode
     from agent_runtime.contracts.preferences import Pairing, Preferences
     from agent_runtime.contracts.task import Task
+    from agent_runtime.contracts.weights import Weights
     from agent_runtime.contracts.world import World
 
 
@@ -36,6 +37,11 @@ class Schedule:
     """
 
 
+class Rollouts(Protocol):
+    def __call__(self, latent: np.ndarray, count: int, weights: Weights | None = None) -> Sequence[Episode]:
+        """Plays more episodes, with the round's weights unless others are given. They add to the cost."""
+
+
 @dataclass(frozen=True)
 class Round:
     """All that an optimizer is given."""
@@ -45,16 +51,26 @@ class Round:
     schedule: Schedule
     task: Task
     backbone: Backbone
+    """The policy to improve: the frozen backbone, with `weights` if there are any."""
     latent: np.ndarray
     """The reference: the latent that played `episodes`, unless they were labelled or demonstrated."""
     episodes: Sequence[Episode]
     preferences: Preferences
     """Empty if all scores tie."""
-    rollouts: Callable[[np.ndarray, int], Sequence[Episode]]
-    """Plays more episodes, given a latent and a count. They are added to the run's cost."""
+    rollouts: Rollouts
     state: dict[str, np.ndarray]
     """The optimizer's own, to change at will. The host keeps it across rounds and interruptions."""
     random: np.random.Generator
+    weights: Weights = field(default_factory=dict)
+    """What the skill so far changes in the backbone."""
+    lasting: dict[str, np.ndarray] = field(default_factory=dict)
+    """Like `state`, but kept from one run to the next, for all tasks on this backbone."""
+    original: Backbone | None = None
+
+    @property
+    def frozen(self) -> Backbone:
+        """The backbone with no skill's weights. A candidate's `weights` are changes to this."""
+        return self.original or self.backbone
 
 
 @dataclass(frozen=True)
@@ -62,14 +78,21 @@ class Candidate:
     latent: np.ndarray
     metrics: Mapping[str, float] = field(default_factory=dict)
     """Diagnostics, which the host shows and stores."""
+    weights: Weights | None = None
+    """All that it changes in the frozen backbone. None keeps the round's."""
 
 
 class Optimizer(Plugin, ABC):
     """It never sees the bank, and must leave the backbone as it found it."""
+
+    needs_pairs: ClassVar[bool] = True
+    """False if it can learn from marks of one kind, such as good ones alone."""
+    shares_weights: ClassVar[bool] = False
+    """Whether its latest weights are meant for every task that it has learnt, and so may forget some."""
 
     def schedule(self, task: Task, world: World) -> Schedule:
         return Schedule()
 
     @abstractmethod
     def improve(self, this_round: Round) -> Candidate | None:
-        """The next latent, or None if this round's experience gives nothing to learn from."""
+        """The next skill, or None if this round's experience gives nothing to learn from."""

@@ -1,7 +1,7 @@
 """Which episodes beat which."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Literal, Self
 
 import numpy as np
@@ -20,9 +20,18 @@ class Preferences:
 
     winners: np.ndarray
     losers: np.ndarray
+    marks: Mapping[int, int] = field(default_factory=dict)
+    """For the episodes that a person marked: 1 for good and -1 for bad."""
 
     def __len__(self) -> int:
         return len(self.winners)
+
+    def verdicts(self, episodes: int) -> np.ndarray:
+        """For each episode, its mark, or else the sign of its wins less its losses."""
+        wins, losses = (np.bincount(side, minlength=episodes) for side in (self.winners, self.losers))
+        verdicts = np.sign(wins - losses)
+        verdicts[list(self.marks)] = list(self.marks.values())
+        return verdicts
 
     @classmethod
     def from_scores(cls, episodes: Sequence[Episode], pairing: Pairing = "all") -> Self:
@@ -36,7 +45,8 @@ class Preferences:
                 better, worse = ranked[-quarter:], ranked[:quarter]
             rows, columns = np.nonzero(scores[better, None] > scores[worse])
             pairs.append(np.stack([better[rows], worse[columns]]))
-        return cls(*np.concatenate(pairs, axis=1))
+        winners, losers = np.concatenate(pairs, axis=1)
+        return cls(winners, losers)
 
     @classmethod
     def between(cls, better: Sequence[int], worse: Sequence[int]) -> Self:
@@ -44,7 +54,8 @@ class Preferences:
         parts = max(1, -(-min(len(better), len(worse)) // MOST_RIVALS))
         groups = (np.array_split(np.array(indices, int), parts) for indices in (better, worse))
         pairs = [np.stack(np.meshgrid(*group)).reshape(2, -1) for group in zip(*groups, strict=True)]
-        return cls(*np.concatenate(pairs, axis=1))
+        winners, losers = np.concatenate(pairs, axis=1)
+        return cls(winners, losers)
 
 
 def _rivals(episodes: Sequence[Episode]) -> list[np.ndarray]:

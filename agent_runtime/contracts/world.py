@@ -66,6 +66,8 @@ class World(Plugin, ABC):
     """The model of a task's `setup`."""
     events: Collection[str] = ()
     """What `info["events"]` may count. The host adds `reward`, the environment's own reward."""
+    default_reward: Mapping[str, float] = MappingProxyType({})
+    """The reward of a task that has no `reward` key. With none, people label."""
     maskable: Collection[str] = ()
     """The names that a task's `mask` may hold."""
     repeatable: bool = False
@@ -99,6 +101,9 @@ class World(Plugin, ABC):
         Each step's `info["events"]` maps event names to how often they happened in that step, and
         `info["inventory"]`, if the world has one, maps items to counts.
         """
+
+    def check_setup(self, setup: Any) -> None:
+        """Raises `AgentRuntimeError` if a new task's set-up, though valid by its model, cannot be played."""
 
     def builtin_tasks(self) -> Mapping[str, Path]:
         """Task files by bare name."""

@@ -10,8 +10,9 @@ from agent_runtime.contracts import AgentRuntimeError, Split, World
 from agent_runtime.media import video
 from agent_runtime.media.captioned import panel
 from agent_runtime.tuning import starts
-from agent_runtime.tuning.assignment import Assignment
-from agent_runtime.tuning.jobs import Executor, Job, Played, Rollout
+from agent_runtime.tuning.jobs import Job, Played, Rollout
+from agent_runtime.tuning.players import Player
+from agent_runtime.tuning.run import Workshop
 from latent_store import Skill, arrays
 
 EPISODES_SHOWN = 3
@@ -21,11 +22,10 @@ CLIP_WIDTH = 240
 Steps = dict[str, np.ndarray]
 
 
-def save_comparison(
-    path: Path, executor: Executor, assignment: Assignment, skills: Sequence[Skill], split: Split, seed: int
-) -> None:
+def save_comparison(path: Path, workshop: Workshop, skills: Sequence[Skill], split: Split, seed: int) -> None:
     """The first report seeds, never the most flattering ones."""
-    reels = [_film(executor, assignment, skill, split, seed) for skill in skills]
+    assignment = workshop.assignment
+    reels = [_film(workshop, skill, split, seed) for skill in skills]
     shown = sorted(set(reels[0]).intersection(*reels))
     if not shown:
         raise AgentRuntimeError(f"World {assignment.world.name!r} finished no episode for the video.")
@@ -47,13 +47,11 @@ def save_clip(path: Path, world: World, observations: np.ndarray) -> None:
     video.write(path, frames, world.frames_per_second)
 
 
-def _film(
-    executor: Executor, assignment: Assignment, skill: Skill, split: Split, seed: int
-) -> dict[int, Steps]:
-    job = Job(
-        assignment.world, assignment.backbone, Rollout(assignment.task.variant(split), skill.latent, True)
-    )
-    with closing(executor.play(job, starts.for_report(seed, EPISODES_SHOWN))) as results:
+def _film(workshop: Workshop, skill: Skill, split: Split, seed: int) -> dict[int, Steps]:
+    assignment, player = workshop.assignment, Player.of(skill, workshop.bank.files)
+    work = Rollout(assignment.task.variant(split), player, True, assignment.rewards)
+    job = Job(assignment.world, assignment.backbone, work)
+    with closing(workshop.executor.play(job, starts.for_report(seed, EPISODES_SHOWN))) as results:
         played = [result for arrived in results for result in arrived if isinstance(result, Played)]
     return {one.start.position: arrays.unpack(one.packed, "video") for one in played if one.packed}
 

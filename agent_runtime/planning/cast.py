@@ -4,9 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Self
 
-import numpy as np
-
 from agent_runtime.contracts import Recipe, World
+from agent_runtime.tuning.players import Player
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,7 +15,7 @@ class Performer:
     task: str | None = None
     version: int | None = None
     prompt: str | None = None
-    latent: np.ndarray | None = None
+    player: Player | None = None
     """None for a prompt, which is encoded when it is first wanted."""
     mask: Sequence[str] = ()
     horizon: int = 0
@@ -51,10 +50,10 @@ class Cast:
     def everyone(self) -> list[Performer]:
         return [*self.by_item.values(), *self.by_need.values(), *self.by_skill.values()]
 
-    def with_latent(self, task: str, latent: np.ndarray) -> Self:
+    def with_player(self, task: str, player: Player) -> Self:
         def recast(roles: Mapping) -> dict:
             return {
-                role: replace(one, latent=latent) if one.task == task else one for role, one in roles.items()
+                role: replace(one, player=player) if one.task == task else one for role, one in roles.items()
             }
 
         return type(self)(recast(self.by_item), recast(self.by_need), recast(self.by_skill))

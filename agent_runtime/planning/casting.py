@@ -13,6 +13,7 @@ from agent_runtime.planning import goals, memory
 from agent_runtime.planning.cast import Cast, Performer, is_scripted, memory_key
 from agent_runtime.task_library import TaskEntry
 from agent_runtime.tuning.assignment import Assignment
+from agent_runtime.tuning.players import Player
 from agent_runtime.workbench import Workbench
 from latent_store import MissingError
 from latent_store.memory import Try
@@ -93,8 +94,11 @@ class Casting:
         with self._workbench.bank.read() as bank, suppress(*([] if version else [MissingError])):
             skill = bank.skills.get(lineage, version)
             skill = bank.skills.get(lineage, 0) if self._untuned else skill
-        latent = skill.latent if skill else prompts.encode(task.prompt, self.backbone, entry.folder)
-        return Performer(task.full_name, skill.version if skill else 0, None, latent, task.mask, task.horizon)
+        if skill:
+            player = Player.of(skill, self._workbench.bank.files)
+        else:
+            player = Player(prompts.encode(task.prompt, self.backbone, entry.folder), 0)
+        return Performer(task.full_name, player.version, None, player, task.mask, task.horizon)
 
     def check_prompt(self, text: str) -> None:
         prompts.encode(Prompt(text=text), self.backbone)

@@ -9,7 +9,7 @@ import numpy as np
 
 import latent_store
 from agent_runtime import tune_requests
-from agent_runtime.contracts import AgentRuntimeError, Optimizer, PlanRequest, UnknownNameError
+from agent_runtime.contracts import AgentRuntimeError, PlanRequest, UnknownNameError
 from agent_runtime.planning import blame, goals, memory, step_tasks
 from agent_runtime.planning.cast import Performer
 from agent_runtime.planning.casting import book_of
@@ -20,9 +20,10 @@ from agent_runtime.planning.running import played
 from agent_runtime.planning.scripts import Scripts
 from agent_runtime.tuning import starts
 from agent_runtime.tuning.jobs import Start
+from agent_runtime.tuning.lasting import Lasting
+from agent_runtime.tuning.players import Player
 from agent_runtime.tuning.resuming import Resumable, claimed
 from agent_runtime.tuning.rounds import RoundReport, run_rounds
-from agent_runtime.tuning.run import Player
 from agent_runtime.tuning.statistics import Interval, compare, estimate
 from agent_runtime.tuning.trial import Trial, decide, fresh_starts
 from agent_runtime.tuning.tuner import torch_threads
@@ -61,7 +62,7 @@ class Improved:
 @dataclass(frozen=True)
 class Terms:
     skill: str | None
-    optimizer: Optimizer
+    chosen: tune_requests.Chosen
     rounds: int | None
     episodes: int | None
     seed: int
@@ -88,8 +89,8 @@ class Improving:
             )
 
     def carry_out(self, terms: Terms) -> Improved:
-        settings = terms.optimizer.settings.model_dump(mode="json")
-        asked = [terms.skill, terms.optimizer.name, settings, terms.rounds, terms.episodes, terms.seed]
+        settings = terms.chosen.optimizer.settings.model_dump(mode="json")
+        asked = [terms.skill, terms.chosen.optimizer.name, settings, terms.rounds, terms.episodes, terms.seed]
         sizes = [self._config.trial.pairs, self._config.report_episodes]
         request = {"command": "improve", "terms": asked, "sizes": sizes} | self._production.identity()
         with claimed(self._workbench.bank, request, goals.described(self._goal)) as stored:
@@ -151,21 +152,30 @@ class Improving:
     def _tune(
         self, run: RehearsingRun, survey: list[Outcome], who: Performer, terms: Terms, entropy: list[int]
     ) -> Improved:
-        assert who.version is not None and who.latent is not None
+        assert who.version is not None and who.player is not None
         workbench, assignment, rival = self._workbench, run.workshop.assignment, who.version
         course = tune_requests.course(
-            workbench, assignment, terms.optimizer, "reward", terms.rounds, terms.episodes
+            workbench, assignment, terms.chosen, "reward", terms.rounds, terms.episodes
         )
+        lasting = Lasting(workbench.bank, course.name, assignment.backbone.fingerprint)
         with torch_threads(workbench.workers):
-            latent, rounds = run_rounds(run, course, Player(who.latent, rival), entropy)
-        trial = self._trial(run, who, latent) if any(report.updated for report in rounds) else None
+            learnt = run_rounds(run, course, who.player, entropy, lasting.arrays)
+        candidate, rounds = learnt.player, learnt.reports
+        trial = self._trial(run, who, candidate) if learnt.is_updated else None
         reported = starts.for_report(terms.seed, self._config.report_episodes)
         before = self._play(run, "Measuring before", reported)
         after = (
-            self._play(run, "Measuring after", reported, who.task, latent) if trial and trial.won else before
+            self._play(run, "Measuring after", reported, who.task, candidate)
+            if trial and trial.won
+            else before
         )
+        facts = {
+            "optimizer": course.optimizer.name,
+            "weights_file": candidate.store_weights(workbench.bank.files),
+        }
 
         def conclude(bank: Transaction) -> Improved:
+            lasting.save(bank)
             lineage, version, promoted, reason = (
                 assignment.lineage,
                 None,
@@ -173,7 +183,7 @@ class Improving:
                 "The optimizer left the latent as it was.",
             )
             if trial is not None:
-                version, promoted, reason = self._store(bank, run, latent, terms.optimizer.name, trial)
+                version, promoted, reason = self._store(bank, run, candidate.latent, facts, trial)
             memory.remember(bank, self._production.world_name, lineage.fingerprint, survey)
             bank.script_runs.drop_outcomes(run.id)
             earlier, later = (
@@ -183,7 +193,7 @@ class Improving:
             return Improved(
                 goal=self._goal,
                 backbone=lineage.backbone,
-                optimizer=terms.optimizer.name,
+                optimizer=terms.chosen.optimizer.name,
                 blame=blame.shares(survey),
                 task=lineage.task,
                 version=bank.skills.get(lineage).version,
@@ -202,10 +212,11 @@ class Improving:
                 trial=trial,
             )
 
-        return run.finish(conclude)
+        with lasting.replacing(learnt.lasting):
+            return run.finish(conclude)
 
     def _store(
-        self, bank: Transaction, run: RehearsingRun, latent: np.ndarray, optimizer: str, trial: Trial
+        self, bank: Transaction, run: RehearsingRun, latent: np.ndarray, facts: dict[str, Any], trial: Trial
     ) -> tuple[int, bool, str]:
         """The candidate's version, whether it is now active, and why."""
         lineage = run.workshop.assignment.lineage
@@ -220,19 +231,19 @@ class Improving:
             "tuned",
             reason,
             parent=trial.rival,
-            optimizer=optimizer,
             details=details,
+            **facts,
         )
         return version, trial.won and bank.skills.promote(lineage, version, reason, trial.rival), reason
 
-    def _trial(self, run: Resumable, who: Performer, latent: np.ndarray) -> Trial:
+    def _trial(self, run: Resumable, who: Performer, candidate: Player) -> Trial:
         chosen, horizon = (
             fresh_starts(run, self._config.trial.pairs),
             self._production.work.script.horizon or 1,
         )
         sides = (
             self._play(run, "Trial: active skills", chosen),
-            self._play(run, "Trial: with the candidate", chosen, who.task, latent),
+            self._play(run, "Trial: with the candidate", chosen, who.task, candidate),
         )
         before, after = (
             {one.position: one.success * (1 - SPEED_WEIGHT * one.steps / horizon) for one in side}
@@ -243,9 +254,9 @@ class Improving:
         )
 
     def _play(
-        self, run: Resumable, name: str, chosen: Sequence[Start], task: str | None = None, latent: Any = None
+        self, run: Resumable, name: str, chosen: Sequence[Start], task: str | None = None, player: Any = None
     ) -> list[Outcome]:
         cast = self._production.work.cast
         return played(
-            run, name, self._production.job(cast=cast.with_latent(task, latent) if task else cast), chosen
+            run, name, self._production.job(cast=cast.with_player(task, player) if task else cast), chosen
         )

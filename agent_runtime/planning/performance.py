@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from agent_runtime.contracts import Backbone
 from agent_runtime.contracts.errors import blaming, describe
 from agent_runtime.planning.cast import Cast
 from agent_runtime.planning.director import Director
@@ -16,6 +17,7 @@ from agent_runtime.planning.pilot import Cue, Gauge, Pilot
 from agent_runtime.planning.records import Outcome
 from agent_runtime.planning.script import Script
 from agent_runtime.tuning.jobs import Blueprint, Lost, Stage, Start
+from agent_runtime.tuning.players import Player
 
 if TYPE_CHECKING:
     from agent_runtime.tuning.actor import Actor
@@ -55,7 +57,7 @@ class Performance:
         actor = Actor(
             backbone, np.zeros(backbone.latent_size, np.float32), [start.stream for start in starts]
         )
-        encode = cache(lambda prompt: np.asarray(backbone.encode_text(prompt), np.float32))
+        means_of = cache(partial(_means_of, backbone))
         while True:
             rows = [row for row, take in enumerate(takes) if take.cue]
             if len(rows) < len(takes):
@@ -65,18 +67,24 @@ class Performance:
             if not takes:
                 return
             with blaming(f"The backbone {backbone.name!r}"):
-                actions = _act(actor, takes, encode)
+                actions = _act(actor, takes, means_of)
             for take, action in zip(takes, actions, strict=True):
                 take.step(action)
 
 
-def _act(actor: "Actor", takes: list["_Take"], encode: Any) -> np.ndarray:
+def _means_of(backbone: Backbone, who: Player | str) -> tuple[np.ndarray, Backbone]:
+    """The latent and the policy of a skill or a prompt."""
+    if isinstance(who, str):
+        return np.asarray(backbone.encode_text(who), np.float32), backbone
+    return who.latent, who.policy(backbone)
+
+
+def _act(actor: "Actor", takes: list["_Take"], means_of: Any) -> np.ndarray:
     for row, take in enumerate(takes):
         if take.cue and take.cue.begins and (who := take.cue.performer):
-            actor.redirect(
-                row, encode(who.prompt) if who.latent is None else who.latent, take.cue.keep_memory
-            )
-    return actor.act(actor.perceive([take.pilot.gauge.senses.observation for take in takes]))
+            latent, policy = means_of(who.player or who.prompt)
+            actor.redirect(row, latent, policy, take.cue.keep_memory)
+    return actor.respond([take.pilot.gauge.senses.observation for take in takes])
 
 
 class _Take:

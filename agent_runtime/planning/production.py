@@ -30,9 +30,7 @@ class Production:
 
     def identity(self) -> dict[str, Any]:
         """All that decides how its episodes go."""
-        latents = b"".join(
-            one.latent.tobytes() for one in self.work.cast.everyone() if one.latent is not None
-        )
+        latents = b"".join(one.player.identity for one in self.work.cast.everyone() if one.player)
         return {
             "script": self.work.script.definition(),
             "world": self.world.settings.model_dump(mode="json"),

@@ -10,7 +10,8 @@ from agent_runtime.contracts import Episode, Split, Task
 from agent_runtime.planning.pilot import Gauge
 from agent_runtime.tuning.jobs import Lost, Played, Stage, Start, Work
 from agent_runtime.tuning.play import Life, play
-from agent_runtime.tuning.run import Player, Run
+from agent_runtime.tuning.players import Player
+from agent_runtime.tuning.run import Run
 
 TIME_WEIGHT = 0.5
 """What using the whole horizon costs. Doing the step earns 1, and losing a whole life's health costs 1."""
@@ -28,7 +29,7 @@ class Rehearsals:
     """The work of playing from situations."""
 
     task: Task
-    latent: np.ndarray
+    player: Player
     by_seed: Mapping[int, Situation]
 
     @property
@@ -41,13 +42,13 @@ class Rehearsals:
 
     def play(self, stage: Stage, starts: Sequence[Start]) -> Iterator[Played | Lost]:
         lives = (_Rehearsal(stage, self.task, start, self.by_seed[start.seed]) for start in starts)
-        return play(stage, self.latent, lives)
+        return play(stage, self.player, lives)
 
 
 class _Rehearsal(Life):
     def __init__(self, stage: Stage, task: Task, start: Start, situation: Situation) -> None:
         self._situation = situation
-        super().__init__(stage.world, task, start, stage.pool, keep_steps=True)
+        super().__init__(stage.world, task, start, stage.pool, keep_steps=True, rewards={})
 
     def _begin(self) -> tuple[Any, dict[str, Any]]:
         observation, info = super()._begin()
@@ -88,4 +89,4 @@ class RehearsingRun(Run):
         return super().episodes(name, player, [replace(start, seed=world_of[start.seed]) for start in starts])
 
     def _work(self, player: Player, split: Split, keep_steps: bool) -> Work:
-        return Rehearsals(self._assignment.task, player.latent, self._chosen)
+        return Rehearsals(self._assignment.task, player, self._chosen)

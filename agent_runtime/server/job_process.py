@@ -37,7 +37,9 @@ class _Attempt:
                 level = config.trial.significance * share_of_errors(request.pop("trial_number"))
                 trial = config.trial.model_copy(update={"significance": level})
                 config = config.model_copy(update={"trial": trial})
-            with Runtime(config, self._bank.path, workers, self._report, PluginHost()) as runtime:
+            with Runtime(
+                config, self._bank.path, workers, self._report, PluginHost(files=config.plugin_files())
+            ) as runtime:
                 runtime.workbench.catalog.is_remote = True
                 runtime.workbench.on_finish = lambda bank, result: self._succeed(bank, asdict(result))
                 if job.kind == "video":

@@ -33,7 +33,7 @@ class LivePlay:
             partial(self.world.make, self.world.Setup.model_validate(self.task.setup))
         )
         [start] = starts.for_training([secrets.randbits(63)], 1)
-        self._life = Life(self.world, self.task, start, self._pool, keep_steps=True)
+        self._life = Life(self.world, self.task, start, self._pool, True, workshop.assignment.rewards)
         self._look()
 
     @property

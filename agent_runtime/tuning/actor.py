@@ -13,6 +13,7 @@ class Actor:
 
     def __init__(self, backbone: Backbone, latent: np.ndarray, streams: Sequence[int | None]) -> None:
         self._backbone, self._latents = backbone, torch.tensor(latent).repeat(len(streams), 1)
+        self._policies = [backbone] * len(streams)
         self._streams = [np.random.default_rng(stream) for stream in streams]
         self._memory = backbone.initial_memory(len(streams))
         self._previous = np.stack([backbone.blank_action] * len(streams))
@@ -31,12 +32,31 @@ class Actor:
         return self._previous
 
     @torch.inference_mode()
-    def redirect(self, row: int, latent: np.ndarray, keep_memory: bool) -> None:
-        """Give one episode another goal."""
-        self._latents[row] = torch.tensor(latent)
+    def respond(self, observations: Sequence[np.ndarray]) -> np.ndarray:
+        """Perceives and acts, each episode with the policy that `redirect` gave it."""
+        if all(policy is self._backbone for policy in self._policies):
+            return self.act(self.perceive(observations))
+        actions, memory = self._previous.copy(), tuple(part.clone() for part in self._memory)
+        for policy in dict.fromkeys(self._policies):
+            rows = [row for row, one in enumerate(self._policies) if one is policy]
+            features = policy.perceive(np.stack([observations[row] for row in rows])).unsqueeze(1)
+            previous = torch.from_numpy(self._previous[rows]).unsqueeze(1)
+            distribution, after = policy.act(
+                features, previous, self._latents[rows], tuple(part[rows] for part in memory)
+            )
+            actions[rows] = distribution.sample([self._streams[row] for row in rows])
+            for part, new in zip(memory, after, strict=True):
+                part[rows] = new
+        self._previous, self._memory = actions, memory
+        return actions
+
+    @torch.inference_mode()
+    def redirect(self, row: int, latent: np.ndarray, policy: Backbone, keep_memory: bool) -> None:
+        """Give one episode another skill."""
+        self._latents[row], self._policies[row] = torch.tensor(latent), policy
         if not keep_memory:
             self._memory = tuple(part.clone() for part in self._memory)  # Rows may share their storage.
-            for part, blank in zip(self._memory, self._backbone.initial_memory(1), strict=True):
+            for part, blank in zip(self._memory, policy.initial_memory(1), strict=True):
                 part[row] = blank[0]
             self._previous = self._previous.copy()
             self._previous[row] = self._backbone.blank_action
@@ -44,5 +64,6 @@ class Actor:
     def keep(self, rows: list[int]) -> None:
         """Go on with only these episodes."""
         self._streams = [self._streams[row] for row in rows]
+        self._policies = [self._policies[row] for row in rows]
         self._memory = tuple(part[rows] for part in self._memory)
         self._previous, self._latents = self._previous[rows], self._latents[rows]

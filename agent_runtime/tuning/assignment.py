@@ -1,8 +1,10 @@
 """A task together with what plays it."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 from agent_runtime.contracts import Backbone, Task, World
+from agent_runtime.tuning.jobs import Blueprint
 from latent_store import Lineage
 
 
@@ -13,6 +15,8 @@ class Assignment:
     backbone: Backbone
     backbone_name: str
     """As the config knows it, which may differ from the plugin's name."""
+    rewards: Mapping[str, Blueprint] = field(default_factory=dict)
+    """The reward functions that the task names."""
 
     @property
     def lineage(self) -> Lineage:

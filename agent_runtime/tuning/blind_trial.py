@@ -3,7 +3,8 @@
 import secrets
 from collections import Counter
 
-from agent_runtime.tuning.run import Player, Run
+from agent_runtime.tuning.players import Player
+from agent_runtime.tuning.run import Run
 from agent_runtime.tuning.statistics import sign_test
 from agent_runtime.tuning.trial import fresh_starts
 from latent_store import BlindPair, BlindTrial, ConflictError, MissingError, Transaction

@@ -1,6 +1,7 @@
 """An episode's steps, as the arrays of its file in the bank."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -28,6 +29,11 @@ def pack(
 def perceived(backbone: Backbone, frames: np.ndarray) -> np.ndarray:
     parts = np.split(frames, range(FRAMES_PERCEIVED_AT_ONCE, len(frames), FRAMES_PERCEIVED_AT_ONCE))
     return np.concatenate([backbone.perceive(part).numpy() for part in parts])
+
+
+def seen_by(backbone: Backbone, episode: Episode) -> Episode:
+    """The episode with another policy's features."""
+    return replace(episode, features=cache(lambda: perceived(backbone, episode.observations())))
 
 
 def load(

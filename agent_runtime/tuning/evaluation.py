@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from agent_runtime.contracts import Episode, Split
 from agent_runtime.tuning import episode_files, starts
-from agent_runtime.tuning.run import Player, Run, Workshop, open_run
+from agent_runtime.tuning.run import Run, Workshop, open_run
 from agent_runtime.tuning.statistics import Interval, estimate
 from latent_store import EpisodeRecord, Skill
 
@@ -30,7 +30,9 @@ def evaluate(workshop: Workshop, skill: Skill, split: Split, count: int, seed: i
     """Play on report seeds, and store only the outcomes."""
     request = {"command": "eval", "version": skill.version, "split": split, "episodes": count, "seed": seed}
     with open_run(workshop, request) as run:
-        records = run.records("Evaluating", Player.of(skill), starts.for_report(seed, count), split, False)
+        records = run.records(
+            "Evaluating", run.player_of(skill), starts.for_report(seed, count), split, False
+        )
         return _finish(run, skill, split, records)
 
 
@@ -51,7 +53,7 @@ def collect(
     }
     with open_run(workshop, request) as run:
         chosen = starts.for_training([0, run.id] if seed is None else [1, seed], count, per_start)
-        records = run.records("Collecting", Player.of(skill), chosen, split, True)
+        records = run.records("Collecting", run.player_of(skill), chosen, split, True)
         best = max(records, key=lambda record: record.score)
         episode = episode_files.load(workshop.bank.files, workshop.assignment.backbone, best)
         return _finish(run, skill, split, records), episode

@@ -18,6 +18,7 @@ Lesson = tuple[list[Episode], Preferences]
 Play = Callable[[], list[Episode]]
 """Plays one batch with the round's latent."""
 
+MARKS = {"good": 1, "bad": -1}
 MOST_BATCHES = 3
 ROUNDS_ON_LABELS = 6
 EPISODES_AGAINST_DEMOS = 64
@@ -62,7 +63,7 @@ class Labels:
 
     name: SourceName = "labels"
 
-    def __init__(self, bank: Bank, assignment: Assignment) -> None:
+    def __init__(self, bank: Bank, assignment: Assignment, needs_pairs: bool) -> None:
         lineage = assignment.lineage
         with bank.read() as view:
             stored = view.episodes.of_task(
@@ -70,17 +71,28 @@ class Labels:
             )
             labels = view.labels.of_task(lineage.task)
         kept = {episode.id: episode for episode in stored}
-        pairs = _labelled_pairs([label for label in labels if label.episode in kept])
-        if not pairs.size:
+        labels = [label for label in labels if label.episode in kept]
+        pairs, marks = (
+            _labelled_pairs(labels),
+            {one.episode: MARKS[one.label] for one in labels if one.label in MARKS},
+        )
+        if needs_pairs:
+            marks = {episode: marks[episode] for episode in marks.keys() & set(pairs.flat)}
+        if not (pairs.size or marks):
             raise AgentRuntimeError(
                 f"{lineage.task} has no labels that prefer one episode to another on {lineage.backbone}. "
                 "It takes a comparison, or both a good and a bad mark. "
                 "Label episodes on the page of `agent-runtime serve`, or run `agent-runtime label import`."
             )
-        ids = np.unique(pairs)
+        ids = np.unique([*pairs.flat, *marks])
         self._episodes = [episode_files.load(bank.files, assignment.backbone, kept[n].record()) for n in ids]
-        self._preferences = Preferences(*ids.searchsorted(pairs))
-        self.digest = hashlib.sha256(pairs.tobytes()).hexdigest()
+        winners, losers = ids.searchsorted(pairs)
+        self._preferences = Preferences(
+            winners, losers, {int(ids.searchsorted(n)): marks[n] for n in sorted(marks)}
+        )
+        self.digest = hashlib.sha256(
+            pairs.tobytes() if needs_pairs else repr([pairs.tolist(), marks]).encode()
+        ).hexdigest()
 
     def adapt(self, schedule: Schedule) -> Schedule:
         """Several short steps on the same labels do better than one long one."""

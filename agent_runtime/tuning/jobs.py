@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
@@ -12,6 +12,7 @@ from agent_runtime.contracts import Backbone, Task, World
 
 if TYPE_CHECKING:
     from agent_runtime.tuning.play import EnvironmentPool
+    from agent_runtime.tuning.players import Player
 
 HEARTBEAT_SECONDS = 0.25
 
@@ -50,12 +51,13 @@ class Work(Protocol):
 
 @dataclass(frozen=True, eq=False)
 class Rollout:
-    """The work of playing a task with one latent. Its results are `Played`."""
+    """The work of playing a task with one player. Its results are `Played`."""
 
     task: Task
-    latent: np.ndarray
+    player: Player
     keep_steps: bool
     """Whether the episodes are wanted whole, or only their outcomes."""
+    rewards: Mapping[str, Blueprint] = field(default_factory=dict)
 
     @property
     def setup(self) -> Mapping[str, Any]:
@@ -68,8 +70,10 @@ class Rollout:
     def play(self, stage: Stage, starts: Sequence[Start]) -> Iterator[Played | Lost]:
         from agent_runtime.tuning.play import Life, play
 
-        lives = (Life(stage.world, self.task, start, stage.pool, self.keep_steps) for start in starts)
-        return play(stage, self.latent, lives)
+        lives = (
+            Life(stage.world, self.task, start, stage.pool, self.keep_steps, self.rewards) for start in starts
+        )
+        return play(stage, self.player, lives)
 
 
 @dataclass(frozen=True, eq=False)

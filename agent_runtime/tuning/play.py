@@ -1,17 +1,22 @@
 """Plays a few episodes side by side, so that one pass of the policy serves them all."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
-from agent_runtime.contracts import Task, World
+from agent_runtime.contracts import AgentRuntimeError, Task, Transition, World
 from agent_runtime.contracts.errors import blaming, describe
 from agent_runtime.tuning import episode_files
 from agent_runtime.tuning.actor import Actor
-from agent_runtime.tuning.jobs import Lost, Played, Stage, Start
+from agent_runtime.tuning.jobs import Blueprint, Lost, Played, Stage, Start
+from agent_runtime.tuning.players import Player
+
+
+class _RewardFaultError(AgentRuntimeError):
+    """It is not the world's, so it ends the run where the world's would cost one episode."""
 
 
 class EnvironmentPool:
@@ -41,10 +46,17 @@ class Life:
     """One episode in progress. An exception from the world ends it as lost."""
 
     def __init__(
-        self, world: World, task: Task, start: Start, pool: EnvironmentPool, keep_steps: bool
+        self,
+        world: World,
+        task: Task,
+        start: Start,
+        pool: EnvironmentPool,
+        keep_steps: bool,
+        rewards: Mapping[str, Blueprint],
     ) -> None:
         self._world, self._task, self.start, self._pool = world, task, start, pool
         self._keep_steps = keep_steps
+        self._functions = {name: blueprint.build() for name, blueprint in rewards.items()}
         self._env: Any = None
         self._observations: list[np.ndarray] = []
         self._features: list[np.ndarray] = []
@@ -72,10 +84,17 @@ class Life:
             stepped = self._env.step(self._world.to_world_action(action, task.mask))
             observation, own_reward, terminated, truncated, self.info = stepped
             events = {**self.info.get("events", {}), "reward": float(own_reward)}
+            after = np.array(observation)  # A copy, since a world may reuse its buffer.
+            if self._functions:
+                events |= self._computed(
+                    Transition(self.observation, action, after, dict(events), self.info, bool(terminated))
+                )
             reward, is_settled = self._judge(events, bool(terminated))
             if not math.isfinite(reward):
                 raise ValueError(f"the events {events} give a reward that is not finite")
-            self.observation = np.array(observation)  # A copy, since a world may reuse its buffer.
+            self.observation = after
+        except _RewardFaultError:
+            raise
         except Exception as error:
             self._lose(error)
             return
@@ -100,6 +119,20 @@ class Life:
     def _begin(self) -> tuple[Any, dict[str, Any]]:
         return self._env.reset(seed=self.start.seed)
 
+    def _computed(self, step: Transition) -> dict[str, float]:
+        values = {}
+        for name, function in self._functions.items():
+            try:
+                with blaming(f"The reward function {name!r}"):
+                    values[name] = float(function.reward(step))
+            except AgentRuntimeError as error:
+                raise _RewardFaultError(str(error)) from error
+            if not math.isfinite(values[name]):
+                raise _RewardFaultError(
+                    f"The reward function {name!r} gave {values[name]}, not a finite number."
+                )
+        return values
+
     def _judge(self, events: dict[str, float], terminated: bool) -> tuple[float, bool]:
         """A step's reward, and whether it settles the score."""
         reward = sum(weight * events.get(name, 0) for name, weight in self._task.reward.items())
@@ -110,13 +143,13 @@ class Life:
         close_quietly(self._env)
 
 
-def play(stage: Stage, latent: np.ndarray, beginning: Iterable[Life]) -> Iterator[Played | Lost]:
+def play(stage: Stage, player: Player, beginning: Iterable[Life]) -> Iterator[Played | Lost]:
     lives = []
     for life in beginning:
         lives.append(life)
         stage.heartbeat()
     with blaming(f"The backbone {stage.backbone.name!r}"):
-        actor = Actor(stage.backbone, latent, [life.start.stream for life in lives])
+        actor = Actor(player.policy(stage.backbone), player.latent, [life.start.stream for life in lives])
         while True:
             yield from (life.lost for life in lives if life.lost)
             lives, _ = _only(lives, actor, lambda life: not life.lost)

@@ -2,30 +2,21 @@
 
 import logging
 import math
-from collections.abc import Sequence
-from contextlib import suppress
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
 
 import numpy as np
 
-from agent_runtime.contracts import (
-    AgentRuntimeError,
-    Candidate,
-    Episode,
-    Optimizer,
-    Round,
-    Schedule,
-)
-from agent_runtime.contracts.backbone import digest_of
-from agent_runtime.contracts.errors import blaming
-from agent_runtime.tuning import starts
+from agent_runtime.contracts import Episode, Optimizer, Round, Schedule, Weights
+from agent_runtime.contracts.weights import with_weights
+from agent_runtime.tuning import episode_files, proposals, starts
 from agent_runtime.tuning.feedback import BudgetSpentError, Feedback
-from agent_runtime.tuning.latents import checked
-from agent_runtime.tuning.run import Player, Run
+from agent_runtime.tuning.players import Player
+from agent_runtime.tuning.run import Run
 from agent_runtime.tuning.statistics import Interval, estimate
-from latent_store import BankError
 
-_STATE = "state/"
+Arrays = dict[str, np.ndarray]
+_KEPT = ("weights", "state", "lasting")
 
 log = logging.getLogger(__name__)
 
@@ -49,75 +40,133 @@ class Course:
     optimizer: Optimizer
     schedule: Schedule
     feedback: Feedback
+    name: str
+    """The optimizer's, as the config knows it."""
     most_episodes: float = math.inf
 
 
+@dataclass
+class Learnt:
+    """Where the rounds so far have led."""
+
+    player: Player
+    lasting: Arrays
+    state: Arrays = field(default_factory=dict)
+    reports: list[RoundReport] = field(default_factory=list)
+    seconds: float = 0
+    """Spent in the optimizer, apart from the episodes that it asked for."""
+
+    @property
+    def is_updated(self) -> bool:
+        return any(report.updated for report in self.reports)
+
+    def arrays(self) -> Arrays:
+        groups = zip(_KEPT, (self.player.weights, self.state, self.lasting), strict=True)
+        named = {f"{group}/{name}": values[name] for group, values in groups for name in values}
+        return {"latent": self.player.latent} | named
+
+
 def run_rounds(
-    run: Run, course: Course, start: Player, entropy: list[int]
-) -> tuple[np.ndarray, list[RoundReport]]:
-    """The last latent and a report of each round."""
-    reports = [RoundReport(**report) for report in run.checkpoint.get("rounds", [])]
-    saved = run.checkpoint_arrays()
-    latent = saved.pop("latent", start.latent)
-    state = {name.removeprefix(_STATE): array for name, array in saved.items()}
-    for number in range(len(reports) + 1, course.schedule.rounds + 1):
-        player = start if np.array_equal(latent, start.latent) else Player(latent)
-        left = replace(course, most_episodes=course.most_episodes - sum(one.episodes for one in reports))
+    run: Run, course: Course, start: Player, entropy: list[int], lasting: Mapping[str, np.ndarray]
+) -> Learnt:
+    learnt = Learnt(start, {name: array.copy() for name, array in lasting.items()})
+    if run.checkpoint.get("rounds"):
+        saved = run.checkpoint_arrays()
+        weights, state, kept = (within(saved, group) for group in _KEPT)
+        reports = [RoundReport(**report) for report in run.checkpoint["rounds"]]
+        learnt = Learnt(
+            Player(saved["latent"], None, weights), kept, state, reports, run.checkpoint.get("seconds", 0)
+        )
+    for number in range(len(learnt.reports) + 1, course.schedule.rounds + 1):
+        if learnt.player.identity == start.identity:
+            learnt.player = start
+        left = replace(
+            course, most_episodes=course.most_episodes - sum(one.episodes for one in learnt.reports)
+        )
         try:
-            latent, report = _one_round(run, left, number, player, state, [*entropy, number])
+            _Round(run, left, number, [*entropy, number]).hold(learnt)
         except BudgetSpentError:
             break
-        reports.append(report)
-        kept = {"latent": latent} | {_STATE + name: np.asarray(array) for name, array in state.items()}
-        run.save({"rounds": [asdict(report) for report in reports]}, kept)
-    return latent, reports
+        run.save(
+            {"rounds": [asdict(one) for one in learnt.reports], "seconds": learnt.seconds}, learnt.arrays()
+        )
+    return learnt
 
 
-def _one_round(
-    run: Run, course: Course, number: int, player: Player, state: dict[str, np.ndarray], entropy: list[int]
-) -> tuple[np.ndarray, RoundReport]:
-    task, backbone = run.workshop.assignment.task, run.workshop.assignment.backbone
-    optimizer, schedule = course.optimizer, course.schedule
-    culprit, stage = f"The optimizer {optimizer.name!r}", f"Round {number} of {schedule.rounds}"
-    batches: list[list[Episode]] = []
+def within(arrays: Mapping[str, np.ndarray], group: str) -> Arrays:
+    return {name.partition("/")[2]: arrays[name] for name in sorted(arrays) if name.startswith(f"{group}/")}
 
-    def play(who: Player, count: int) -> list[Episode]:
-        if sum(map(len, batches)) + count > course.most_episodes:
+
+class _Round:
+    def __init__(self, run: Run, course: Course, number: int, entropy: list[int]) -> None:
+        self._run, self._course, self._number, self._entropy = run, course, number, entropy
+        self._stage = f"Round {number} of {course.schedule.rounds}"
+        self._task, self._backbone = run.workshop.assignment.task, run.workshop.assignment.backbone
+        self._batches: list[list[Episode]] = []
+
+    def hold(self, learnt: Learnt) -> None:
+        player, optimizer, schedule = learnt.player, self._course.optimizer, self._course.schedule
+        episodes, preferences = self._course.feedback.gather(
+            schedule, lambda: self._play(player, schedule.episodes)
+        )
+        played = [episode for batch in self._batches for episode in batch]
+        if not (preferences or preferences.marks):
+            log.warning("%s: the rewards all tie, so no episode is preferred.", self._stage)
+        policy = with_weights(self._backbone, player.weights)
+        if player.weights:
+            own = set(played)
+            episodes = [one if one in own else episode_files.seen_by(policy, one) for one in episodes]
+        watch = proposals.Stopwatch()
+
+        def rollouts(latent: np.ndarray, count: int, weights: Weights | None = None) -> list[Episode]:
+            with watch.paused():
+                asked = proposals.to_play(
+                    optimizer, self._backbone, latent, count, player.weights if weights is None else weights
+                )
+                return self._play(asked, count)
+
+        random = np.random.default_rng([*self._entropy, 2**32])
+        this_round = Round(
+            *(
+                self._number,
+                schedule,
+                self._task,
+                policy,
+                player.latent.copy(),
+                episodes,
+                preferences,
+                rollouts,
+            ),
+            *(learnt.state, random),
+            weights={name: values.copy() for name, values in player.weights.items()},
+            lasting=learnt.lasting,
+            original=self._backbone,
+        )
+        learnt.player, metrics = proposals.ask(optimizer, this_round, player, watch)
+        learnt.seconds += watch.seconds
+        scored = played if self._task.reward else []
+        mean = float(np.mean([episode.score for episode in scored])) if scored else None
+        updated, count = learnt.player.identity != player.identity, sum(map(len, self._batches))
+        learnt.reports.append(
+            RoundReport(
+                self._number,
+                count,
+                mean,
+                _interval(scored) if scored else None,
+                len(preferences),
+                updated,
+                metrics,
+            )
+        )
+
+    def _play(self, who: Player, count: int) -> list[Episode]:
+        batches, per_start = self._batches, self._course.schedule.episodes_per_start
+        if sum(map(len, batches)) + count > self._course.most_episodes:
             raise BudgetSpentError
-        chosen = starts.for_training([*entropy, len(batches)], count, schedule.episodes_per_start)
-        batches.append(run.episodes(f"{stage}, batch {len(batches) + 1}" if batches else stage, who, chosen))
+        chosen = starts.for_training([*self._entropy, len(batches)], count, per_start)
+        name = f"{self._stage}, batch {len(batches) + 1}" if batches else self._stage
+        batches.append(self._run.episodes(name, who, chosen))
         return batches[-1]
-
-    def rollouts(latent: np.ndarray, count: int) -> list[Episode]:
-        return play(Player(checked(latent, backbone, f"{culprit} asked to play a latent that")), count)
-
-    episodes, preferences = course.feedback.gather(schedule, lambda: play(player, schedule.episodes))
-    scored = [episode for batch in batches for episode in batch] if task.reward else []
-    if not preferences:
-        log.warning("%s: the rewards all tie, so no episode is preferred.", stage)
-    random = np.random.default_rng([*entropy, 2**32])
-    this_round = Round(
-        number, schedule, task, backbone, player.latent.copy(), episodes, preferences, rollouts, state, random
-    )
-    candidate = None
-    with blaming(culprit, spared=(BankError,)), suppress(BudgetSpentError):
-        candidate = optimizer.improve(this_round)
-    if digest_of(backbone.module) != backbone.fingerprint:
-        raise AgentRuntimeError(f"{culprit} changed the frozen backbone. Its result was discarded.")
-    if candidate is not None and not isinstance(candidate, Candidate):
-        raise AgentRuntimeError(f"{culprit} returned {type(candidate).__name__}, not a Candidate or None.")
-
-    latent = (
-        checked(candidate.latent, backbone, f"{culprit} gave a latent that") if candidate else player.latent
-    )
-    metrics = {name: float(value) for name, value in (candidate.metrics if candidate else {}).items()}
-    finite = {name: value for name, value in metrics.items() if math.isfinite(value)}
-    updated = not np.array_equal(latent, player.latent)
-    mean = float(np.mean([episode.score for episode in scored])) if scored else None
-    interval = _interval(scored) if scored else None
-    return latent, RoundReport(
-        number, sum(map(len, batches)), mean, interval, len(preferences), updated, finite
-    )
 
 
 def _interval(episodes: Sequence[Episode]) -> Interval | None:

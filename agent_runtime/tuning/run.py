@@ -4,7 +4,6 @@ import itertools
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,6 +13,7 @@ from agent_runtime.contracts import Episode, Split
 from agent_runtime.tuning import episode_files
 from agent_runtime.tuning.assignment import Assignment
 from agent_runtime.tuning.jobs import Job, Played, Rollout, Start, Work
+from agent_runtime.tuning.players import Player
 from agent_runtime.tuning.resuming import Means, Resumable, claimed
 from latent_store import EpisodeRecord, Skill, TaskRevision, arrays
 from latent_store.runs import Source
@@ -27,18 +27,6 @@ class Workshop(Means):
     revision: TaskRevision
 
 
-@dataclass(frozen=True, eq=False)
-class Player:
-    """A latent to play, and its version if it is a skill."""
-
-    latent: np.ndarray
-    version: int | None = None
-
-    @classmethod
-    def of(cls, skill: Skill) -> "Player":
-        return cls(skill.latent, skill.version)
-
-
 class Run(Resumable):
     source: Source = "policy"
     """Of the episodes that it trains on."""
@@ -46,6 +34,9 @@ class Run(Resumable):
     def __init__(self, workshop: Workshop, stored: latent_store.Run) -> None:
         super().__init__(workshop, stored)
         self.workshop, self._assignment = workshop, workshop.assignment
+
+    def player_of(self, skill: Skill) -> Player:
+        return Player.of(skill, self._bank.files)
 
     def scores(
         self, name: str, player: Player, starts: Sequence[Start], split: Split = "id"
@@ -56,8 +47,12 @@ class Run(Resumable):
     def episodes(self, name: str, player: Player, starts: Sequence[Start]) -> list[Episode]:
         features: dict[int, np.ndarray] = {}
         records = self.records(name, player, starts, "id", True, features, self.source)
-        load = partial(episode_files.load, self._bank.files, self._assignment.backbone)
-        return [load(record, features.get(record.position)) for record in records]
+        return [self.loaded(player, record, features.get(record.position)) for record in records]
+
+    def loaded(self, player: Player, record: EpisodeRecord, features: np.ndarray | None) -> Episode:
+        return episode_files.load(
+            self._bank.files, player.policy(self._assignment.backbone), record, features
+        )
 
     def records(
         self,
@@ -82,6 +77,7 @@ class Run(Resumable):
                 player.latent,
                 backbone.sampling(),
                 source,
+                player.weights_digest,
             )
             records = {record.position: record for record in bank.runs.episodes(batch)}
         job = Job(world, backbone, self._work(player, split, keep_steps))
@@ -95,7 +91,7 @@ class Run(Resumable):
         return [records[position] for position in sorted(records)]
 
     def _work(self, player: Player, split: Split, keep_steps: bool) -> Work:
-        return Rollout(self._assignment.task.variant(split), player.latent, keep_steps)
+        return Rollout(self._assignment.task.variant(split), player, keep_steps, self._assignment.rewards)
 
     def _store(self, batch: int, played: list[Played]) -> list[EpisodeRecord]:
         contents = [one.packed for one in played if one.packed is not None]
@@ -112,15 +108,22 @@ class Run(Resumable):
             return bank.runs.add_episodes(batch, records)
 
 
-@contextmanager
-def open_run(workshop: Workshop, request: dict[str, Any]) -> Iterator[Run]:
-    """Resume the unfinished run of this very request, unless a live process has it, or start one."""
+def conditions_of(workshop: Workshop) -> dict[str, Any]:
+    """What decides how a task's episodes go, besides the player."""
     assignment = workshop.assignment
-    request = request | {
+    rewards = {name: one.settings.model_dump(mode="json") for name, one in assignment.rewards.items()}
+    return {
         "task_revision": workshop.revision.id,
         "world": assignment.world.settings.model_dump(mode="json"),
         "fingerprint": assignment.backbone.fingerprint,
         "sampling": assignment.backbone.sampling(),
-    }
-    with claimed(workshop.bank, request, assignment.task.full_name) as stored:
+    } | ({"rewards": rewards} if rewards else {})
+
+
+@contextmanager
+def open_run(workshop: Workshop, request: dict[str, Any]) -> Iterator[Run]:
+    """Resume the unfinished run of this very request, unless a live process has it, or start one."""
+    with claimed(
+        workshop.bank, request | conditions_of(workshop), workshop.assignment.task.full_name
+    ) as stored:
         yield Run(workshop, stored)

@@ -41,6 +41,21 @@ def estimate(scores: Sequence[float], is_share: bool = False) -> Estimate:
     return Estimate(mean, (mean - reach, mean + reach))
 
 
+def estimate_over(groups: Sequence[Sequence[float]]) -> Estimate:
+    """The mean of fixed groups' means, each measured a few times, with Welch and Satterthwaite's interval."""
+    from scipy import special
+
+    mean = float(np.mean([np.mean(group) for group in groups]))
+    if min(map(len, groups)) < 2:
+        return Estimate(mean, None)
+    shares = np.array([(_standard_error(group) / len(groups)) ** 2 for group in groups])
+    if not shares.any():
+        return Estimate(mean, (mean, mean))
+    freedom = shares.sum() ** 2 / (shares**2 / [len(group) - 1 for group in groups]).sum()
+    reach = float(special.stdtrit(freedom, 1 - _TAIL)) * math.sqrt(shares.sum())
+    return Estimate(mean, (mean - reach, mean + reach))
+
+
 def compare(before: Mapping[int, float], after: Mapping[int, float]) -> Comparison:
     """A paired t-test on scores by position. An episode whose partner was lost is left out."""
     from scipy import special

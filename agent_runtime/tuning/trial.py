@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 from agent_runtime.tuning import starts
 from agent_runtime.tuning.jobs import Start
+from agent_runtime.tuning.players import Player
 from agent_runtime.tuning.resuming import Resumable
-from agent_runtime.tuning.run import Player, Run
+from agent_runtime.tuning.run import Run
 from agent_runtime.tuning.statistics import Comparison, Interval, compare
 
 

@@ -11,9 +11,11 @@ import numpy as np
 
 from agent_runtime.contracts import Prompt
 from agent_runtime.tuning import blind_trial, starts
+from agent_runtime.tuning.lasting import Lasting
 from agent_runtime.tuning.local_executor import usable_cores
+from agent_runtime.tuning.players import Player
 from agent_runtime.tuning.rounds import Course, RoundReport, run_rounds
-from agent_runtime.tuning.run import Player, Run, Workshop, open_run
+from agent_runtime.tuning.run import Run, Workshop, open_run
 from agent_runtime.tuning.statistics import Estimate, compare, estimate
 from agent_runtime.tuning.trial import Trial, hold_trial
 from agent_runtime.tuning.tune_result import TuneResult
@@ -42,9 +44,11 @@ def tune(workshop: Workshop, request: TuneRequest) -> TuneResult:
     with workshop.bank.read() as bank:
         versions = bank.skills.versions(workshop.assignment.lineage)
     [active] = [skill for skill in versions if skill.active]
-    start = Player.of(active) if request.prompt is None else Player(request.prompt[1])
-    start_digest = int.from_bytes(hashlib.sha256(start.latent.tobytes()).digest()[:4])
+    rival = Player.of(active, workshop.bank.files)
+    start = rival if request.prompt is None else Player(request.prompt[1])
+    start_digest = int.from_bytes(hashlib.sha256(start.identity).digest()[:4])
     course = request.course
+    lasting = Lasting(workshop.bank, course.name, workshop.assignment.backbone.fingerprint)
     # A second try from the same start plays new worlds, or it would only repeat the first.
     tries = sum(
         (skill.optimizer, skill.details.get("seed")) == (course.optimizer.name, request.seed)
@@ -66,9 +70,10 @@ def tune(workshop: Workshop, request: TuneRequest) -> TuneResult:
         "trial_pairs": request.trial_pairs,
         "report_episodes": request.report_episodes,
         "budget": request.budget,
+        "lasting": lasting.file,
     }
     with open_run(workshop, identity) as run, torch_threads(request.threads):
-        return _Tuning(run, request, active, start).carry_out(entropy)
+        return _Tuning(run, request, active, rival, start, lasting).carry_out(entropy)
 
 
 @contextmanager
@@ -92,10 +97,13 @@ class _UnmeasuredError(Exception):
 
 
 class _Tuning:
-    def __init__(self, run: Run, request: TuneRequest, active: Skill, start: Player) -> None:
+    def __init__(
+        self, run: Run, request: TuneRequest, active: Skill, rival: Player, start: Player, lasting: Lasting
+    ) -> None:
         self._run, self._request, self._active, self._start = run, request, active, start
         self._assignment = run.workshop.assignment
-        self._latent = start.latent
+        self._rival, self._candidate, self._lasting = rival, start, lasting
+        self._weights_file: str | None = None
         self._rounds: list[RoundReport] = []
         self._trial: Trial | None = None
         self._blind_pairs: list[BlindPair] = []
@@ -104,26 +112,34 @@ class _Tuning:
         self._candidate_scores: Scores = {}
 
     def carry_out(self, entropy: list[int]) -> TuneResult:
-        run, request, rival = self._run, self._request, Player.of(self._active)
+        run, request, rival = self._run, self._request, self._rival
         for_rounds = math.inf if request.budget is None else request.budget - 2 * request.trial_pairs
         course = replace(request.course, most_episodes=for_rounds)
-        self._latent, self._rounds = run_rounds(run, course, self._start, entropy)
+        learnt = run_rounds(run, course, self._start, entropy, self._lasting.arrays)
+        self._candidate, self._rounds = replace(learnt.player, version=None), learnt.reports
         self._start_scores = self._by_version[self._active.version] = self._measure("before", rival)
-        if not np.array_equal(self._start.latent, rival.latent):
+        if self._start.identity != rival.identity:
             self._start_scores = self._measure("the prompt", self._start)
-        if any(report.updated for report in self._rounds):
-            candidate = Player(self._latent)
+        if learnt.is_updated:
+            candidate = self._candidate
             if request.is_blind:
                 self._blind_pairs = blind_trial.play(run, candidate, rival, request.trial_pairs)
             else:
                 self._trial = hold_trial(run, candidate, rival, request.trial_pairs, request.significance)
             self._candidate_scores = self._measure("after", candidate)
+            self._weights_file = candidate.store_weights(run.workshop.bank.files)
+        with self._lasting.replacing(learnt.lasting):
+            return self._finish()
+
+    def _finish(self) -> TuneResult:
         while True:
             try:
-                return run.finish(self._conclude)
+                return self._run.finish(self._conclude)
             except _UnmeasuredError as unmeasured:
                 skill = unmeasured.skill
-                self._by_version[skill.version] = self._measure("the active skill", Player.of(skill))
+                self._by_version[skill.version] = self._measure(
+                    "the active skill", self._run.player_of(skill)
+                )
 
     def _measure(self, what: str, player: Player) -> Scores:
         if not self._assignment.task.reward:
@@ -136,6 +152,7 @@ class _Tuning:
         now_active = bank.skills.get(lineage)
         if now_active.version not in self._by_version:
             raise _UnmeasuredError(now_active)
+        self._lasting.save(bank)
         parent = self._store_prompt(bank)
         version = awaited = None
         promoted, reason = False, _why_unchanged(self._rounds)
@@ -188,7 +205,9 @@ class _Tuning:
                 lineage.fingerprint,
                 rival,
             )
-            if is_alike and np.array_equal(bank.skills.get(lineage, trial.candidate).latent, self._latent):
+            if is_alike and _holds(
+                bank.skills.get(lineage, trial.candidate), self._candidate.latent, self._weights_file
+            ):
                 return trial.candidate, trial.id
         version, significance = self._store_candidate(bank, parent, reason), self._request.significance
         return version, bank.blind_trials.open(lineage, version, rival, significance, self._blind_pairs)
@@ -202,7 +221,7 @@ class _Tuning:
             return self._active.version
         prompt, latent = self._request.prompt
         for skill in bank.skills.versions(self._assignment.lineage):
-            if np.array_equal(skill.latent, latent):
+            if _holds(skill, latent, None):
                 return skill.version
         return bank.skills.add(
             self._assignment.lineage,
@@ -232,20 +251,25 @@ class _Tuning:
         }
         return bank.skills.add(
             self._assignment.lineage,
-            self._latent,
+            self._candidate.latent,
             self._run.workshop.revision.id,
             "tuned",
             reason,
             parent=parent,
             optimizer=optimizer.name,
             details=details,
+            weights_file=self._weights_file,
         )
+
+
+def _holds(skill: Skill, latent: np.ndarray, weights_file: str | None) -> bool:
+    return np.array_equal(skill.latent, latent) and skill.weights_file == weights_file
 
 
 def _why_unchanged(rounds: list[RoundReport]) -> str:
     if not rounds:
         return "The budget does not cover a round and a trial."
-    if any(report.pairs for report in rounds):
+    if any(report.pairs or not report.episodes for report in rounds):
         return "The optimizer left the latent as it was."
     return (
         f"The rewards all tie in {sum(report.episodes for report in rounds)} episodes, so there is nothing "

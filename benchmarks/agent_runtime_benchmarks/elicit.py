@@ -14,8 +14,8 @@ import numpy as np
 from pydantic import Field
 
 from agent_runtime import Runtime, contracts
-from agent_runtime.cli.output import score
 from agent_runtime.contracts import Benchmark, Findings
+from agent_runtime.figures import score
 from agent_runtime.tuning import starts
 from agent_runtime.tuning.feedback import EPISODES_AGAINST_DEMOS
 from agent_runtime_benchmarks.cells import Cells, Figures

@@ -10,8 +10,8 @@ from typing import Any
 from pydantic import Field
 
 from agent_runtime import Runtime, contracts
-from agent_runtime.cli.output import score
 from agent_runtime.contracts import Benchmark, Episode, Findings
+from agent_runtime.figures import score
 from agent_runtime.tuning.statistics import estimate
 from agent_runtime_benchmarks.cells import Cells, Figures
 from agent_runtime_benchmarks.tables import table

@@ -8,8 +8,8 @@ import numpy as np
 from pydantic import Field
 
 from agent_runtime import contracts
-from agent_runtime.cli.output import score
 from agent_runtime.contracts import Benchmark, Findings
+from agent_runtime.figures import score
 from agent_runtime_benchmarks.cells import Cells, Figures
 from agent_runtime_benchmarks.skill_sets import SkillSets
 from agent_runtime_benchmarks.tables import change, table

@@ -8,8 +8,8 @@ from typing import Any
 from pydantic import Field
 
 from agent_runtime import Runtime, contracts
-from agent_runtime.cli.output import score
 from agent_runtime.contracts import Benchmark, Findings, Split
+from agent_runtime.figures import score
 from agent_runtime_benchmarks.cells import Cells, Figures
 from agent_runtime_benchmarks.tables import CHANGE_HEADINGS, change, change_cells, table
 

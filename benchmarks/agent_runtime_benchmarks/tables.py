@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from agent_runtime.cli.output import score
+from agent_runtime.figures import score
 from agent_runtime.tuning.statistics import compare, estimate
 
 

@@ -89,7 +89,7 @@ def test_the_default_step_is_the_natural_gradient_at_the_kl_budget(episodes, num
     this_round = Round(
         number, Schedule(4), None, BACKBONE, REFERENCE, episodes, PREFERENCES, None, {}, random
     )
-    latent = trust_region.improve(this_round).latent
+    latent = trust_region.improve(this_round, 0.05).latent
 
     rows = np.array([slope(partial(log_ratio, episode), REFERENCE) for episode in episodes])
     fisher = rows.T @ rows

@@ -12,8 +12,12 @@ def margins(log_ratios: Tensor, preferences: Preferences) -> Tensor:
     return log_ratios[preferences.winners] - log_ratios[preferences.losers]
 
 
+def loss_of_margins(gaps: Tensor, beta: float) -> Tensor:
+    return -functional.logsigmoid(beta * gaps).mean()
+
+
 def pgt_loss(log_ratios: Tensor, preferences: Preferences, beta: float) -> Tensor:
-    loss = -functional.logsigmoid(beta * margins(log_ratios, preferences)).mean()
+    loss = loss_of_margins(margins(log_ratios, preferences), beta)
     _require_finite(loss)
     return loss
 

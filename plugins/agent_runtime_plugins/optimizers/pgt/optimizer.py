@@ -5,40 +5,47 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from agent_runtime import contracts
-from agent_runtime.contracts import AnyCase, Candidate, Optimizer, Round, Schedule, Task, World
+from agent_runtime.contracts import AnyCase, Candidate, Round, Schedule, Task, World
 from agent_runtime.contracts.settings import Count
+from agent_runtime_plugins.optimizers.pgt.objective import PgtObjective
 
-SCHEDULES = {
-    # 32 starts give up to 896 pairs. Rewards that often tie give far fewer, and so get more batches.
-    "default": Schedule(rounds=8, episodes=256, episodes_per_start=8, fewest_pairs=600),
-    "published": Schedule(rounds=3, episodes=100, episodes_per_start=1, pairing="extremes"),
-}
-PUBLISHED_ONLY = ("beta", "learning_rate", "epochs")
+PUBLISHED_SCHEDULE = Schedule(rounds=3, episodes=100, episodes_per_start=1, pairing="extremes")
+PUBLISHED_RATE, PUBLISHED_EPOCHS = 0.01, 50
+NATURAL_KL = 0.05
 
 
-class Pgt(Optimizer):
+class Pgt(PgtObjective):
     """Preference Goal Tuning: moves the latent toward the episodes that are preferred."""
 
     name = "pgt"
 
-    class Settings(contracts.Settings):
-        preset: Annotated[Literal["default", "published"], AnyCase] = "default"
+    class Settings(PgtObjective.Settings):
+        preset: Annotated[Literal["default", "adam", "published"], AnyCase] = Field(
+            default="default",
+            description="On the latent: a natural gradient, Adam as on weights, or the paper's.",
+        )
         rounds: Count | None = Field(default=None, ge=1, le=1000, description="Else the preset chooses.")
         episodes: Count | None = Field(default=None, ge=2, le=100_000, description="A round; likewise.")
-        beta: float = Field(default=0.1, gt=0, le=1000, description="Published preset: the loss's sharpness.")
-        learning_rate: float = Field(default=0.01, gt=0, le=1000, description="Published preset: Adam's.")
-        epochs: Count = Field(default=50, ge=1, le=10_000, description="Published preset: passes a round.")
+
+        @property
+        def is_natural(self) -> bool:
+            return (self.preset, self.train) == ("default", "latent")
 
         @model_validator(mode="after")
         def _nothing_is_ignored(self) -> Self:
-            unused = [key for key in PUBLISHED_ONLY if key in self.model_fields_set]
-            if unused and self.preset != "published":
-                raise ValueError(f"{unused[0]} needs preset=published: the default sizes its own steps")
+            given = self.model_fields_set
+            if self.is_natural and (unused := given & {"beta", "learning_rate", "epochs", "batch_size"}):
+                raise ValueError(
+                    f"{min(unused)} needs preset=published or adam: the default sizes its own steps"
+                )
+            if self.preset == "published" and self.train != "latent":
+                raise ValueError("the published preset trains the latent alone")
+            if self.preset == "published" and (unused := given & {"kl", "batch_size"}):
+                raise ValueError(f"the published preset has no {min(unused)}")
             return self
 
     def schedule(self, task: Task, world: World) -> Schedule:
-        usual = SCHEDULES[self.settings.preset]
+        usual = PUBLISHED_SCHEDULE if self.settings.preset == "published" else super().schedule(task, world)
         return replace(
             usual,
             rounds=self.settings.rounds or usual.rounds,
@@ -53,5 +60,10 @@ class Pgt(Optimizer):
         if not this_round.preferences:
             return None
         if settings.preset == "published":
-            return published.improve(this_round, settings.beta, settings.learning_rate, settings.epochs)
-        return trust_region.improve(this_round)
+            epochs = settings.epochs if "epochs" in settings.model_fields_set else PUBLISHED_EPOCHS
+            return published.improve(
+                this_round, settings.beta, settings.learning_rate or PUBLISHED_RATE, epochs
+            )
+        if settings.is_natural:
+            return trust_region.improve(this_round, self.kl_for(this_round, NATURAL_KL))
+        return super().improve(this_round)

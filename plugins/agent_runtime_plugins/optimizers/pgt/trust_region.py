@@ -10,8 +10,6 @@ from agent_runtime_plugins.optimizers.pgt import held_out
 from agent_runtime_plugins.optimizers.pgt.loss import pgt_gradient
 from agent_runtime_plugins.optimizers.scoring import Scorer, Scores
 
-FIRST_KL = 0.05
-"""In nats a step. Later rounds get less, since nearer the best latent more of the gradient is noise."""
 DAMPING = 10.0
 """Added to the Fisher matrix's diagonal, in units of its mean eigenvalue.
 
@@ -22,7 +20,8 @@ KL_TOLERANCE = 1.25
 MOST_PROBES = 8
 
 
-def improve(this_round: Round) -> Candidate | None:
+def improve(this_round: Round, kl: float) -> Candidate | None:
+    """`kl` is in nats a step."""
     backbone, episodes, reference = this_round.backbone, this_round.episodes, torch.tensor(this_round.latent)
     scores = Scorer(backbone, episodes, this_round.latent)(reference, with_gradients=True)
     # At the reference every margin is 0, so beta would only scale the gradient.
@@ -30,7 +29,6 @@ def improve(this_round: Round) -> Candidate | None:
     if not direction.any():
         return None
     probe = Scorer(backbone, episodes[:: -(-len(episodes) // PROBE_EPISODES)], this_round.latent)
-    kl = FIRST_KL * (1 - (this_round.number - 1) / this_round.schedule.rounds)
     step, measured = _sized(direction, kl, probe, reference)
     metrics = _held_out_figures(this_round, scores, float(step.norm())) | {"kl": measured}
     return Candidate((reference + step).float().numpy(), metrics)

@@ -1,0 +1,69 @@
+"""`compare`."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from agent_runtime.cli import options, output
+from agent_runtime.cli.session import opened
+
+
+def compare(
+    context: typer.Context,
+    tasks: Annotated[list[str], typer.Argument(metavar="TASK...")],
+    optimizers: options.Optimizers,
+    sequential: options.Sequential = False,
+    source: options.Source = "reward",
+    seeds: options.Seeds = 3,
+    seed: Annotated[int, typer.Option(metavar="N", help="The first training seed.")] = 0,
+    rounds: Annotated[int, typer.Option(metavar="N")] = 1,
+    episodes: Annotated[int, typer.Option(metavar="N", help="A round.")] = 256,
+    budget: options.TaskBudget = None,
+    eval_episodes: options.EvalEpisodes = None,
+    changes: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="[NAME.]KEY=VALUE", help="A setting of one, or of all that have it."),
+    ] = None,
+    out: Annotated[Path, typer.Option(metavar="FOLDER", help="For the CSV and the plot.")] = Path(
+        "comparison"
+    ),
+    backbone: options.Backbone = None,
+    workers: options.Workers = None,
+    as_json: options.Json = False,
+) -> None:
+    """Compare optimizers, from each task's prompt, on the same episodes and seeds.
+
+    No skill is stored. If it is stopped, the same command resumes it.
+    """
+    from agent_runtime.comparing import reports
+
+    files = {"csv": out / "comparison.csv", "plot": out / "comparison.png"}
+    with opened(context, workers) as runtime:
+        result = runtime.compare(
+            tasks,
+            optimizers,
+            settings=options.settings(changes),
+            sequential=sequential,
+            source=source,
+            seeds=seeds,
+            seed=seed,
+            rounds=rounds,
+            episodes=episodes,
+            budget=budget,
+            eval_episodes=eval_episodes,
+            backbone=backbone,
+            save_csv=files["csv"],
+            save_plot=files["plot"],
+        )
+    if as_json:
+        output.print_json(asdict(result) | {name: str(path) for name, path in files.items()})
+        return
+    for table in reports.tables(result):
+        print(table.title)
+        output.print_table(table.headings, table.rows)
+        print()
+    over = f"{seeds} training seeds" if seeds > 1 else "episodes, since there was one training seed"
+    print(f"Intervals are over {over}. A mean gain is a share of the untuned score.")
+    print(f"Wrote {files['csv']} and {files['plot']}")

@@ -1,0 +1,1 @@
+"""`compare`: several optimizers on the same episodes, budget and evaluation seeds."""

@@ -1,0 +1,181 @@
+"""Gives each optimizer its turns, and measures what comes of them. No skill is stored."""
+
+import zlib
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
+
+import numpy as np
+from pydantic import TypeAdapter
+
+from agent_runtime import prompts, tune_requests
+from agent_runtime.comparing import results
+from agent_runtime.comparing.arena import Arena
+from agent_runtime.comparing.results import Comparison, Reading, Terms, Turn
+from agent_runtime.contracts import AgentRuntimeError, Split, Weights
+from agent_runtime.task_library import TaskEntry
+from agent_runtime.tuning import starts
+from agent_runtime.tuning.assignment import Assignment
+from agent_runtime.tuning.players import Player
+from agent_runtime.tuning.resuming import claimed
+from agent_runtime.tuning.rounds import Course, run_rounds, within
+from agent_runtime.tuning.run import Workshop, conditions_of
+from agent_runtime.tuning.statistics import compare, estimate
+from agent_runtime.tuning.tuner import torch_threads
+from agent_runtime.workbench import Workbench
+from latent_store import arrays
+
+EPISODES_PER_START = 8
+
+
+@dataclass(frozen=True, eq=False)
+class _Field:
+    """A task, made ready."""
+
+    workshop: Workshop
+    prompt: Player
+    courses: Mapping[str, Course]
+
+    @property
+    def name(self) -> str:
+        return self.workshop.assignment.task.full_name
+
+    @property
+    def splits(self) -> tuple[Split, ...]:
+        return ("id", "ood") if self.workshop.assignment.task.shifted else ("id",)
+
+
+class Contest:
+    def __init__(
+        self,
+        workbench: Workbench,
+        entries: Sequence[TaskEntry],
+        entrants: Mapping[str, tune_requests.Chosen],
+        terms: Terms,
+        backbone: str | None,
+    ) -> None:
+        self._workbench, self._entrants, self._terms = workbench, entrants, terms
+        assignments = [workbench.assign(entry, backbone) for entry in entries]
+        if terms.sequential and len({one.backbone_name for one in assignments}) > 1:
+            raise AgentRuntimeError("Tasks in sequence must share a backbone. Name one with --backbone.")
+        courses = [
+            {label: self._course(one, chosen) for label, chosen in entrants.items()} for one in assignments
+        ]
+        self._fields = [
+            _Field(
+                workbench.workshop(entry, one),
+                Player(prompts.encode(entry.task.prompt, one.backbone, entry.folder), 0),
+                by_label,
+            )
+            for entry, one, by_label in zip(entries, assignments, courses, strict=True)
+        ]
+
+    def hold(self) -> Comparison:
+        fields, terms = self._fields, self._terms
+        settings = {
+            label: one.optimizer.settings.model_dump(mode="json") for label, one in self._entrants.items()
+        }
+        request = {
+            "command": "compare",
+            "terms": asdict(terms),
+            "optimizers": [
+                [label, one.optimizer.name, settings[label]] for label, one in self._entrants.items()
+            ],
+            "tasks": [conditions_of(field.workshop) for field in fields],
+            "feedback": [course.feedback.digest for field in fields for course in field.courses.values()],
+        }
+        subject = ", ".join(field.name for field in fields)
+        with (
+            claimed(self._workbench.bank, request, subject) as stored,
+            torch_threads(self._workbench.workers),
+        ):
+            self._arena = Arena(fields[0].workshop, stored)
+            self._turns = TypeAdapter(list[Turn]).validate_python(self._arena.checkpoint.get("turns", []))
+            for seed in terms.seeds:
+                for sequence in [fields] if terms.sequential else [[field] for field in fields]:
+                    self._arena.forget_features()
+                    for label in self._entrants:
+                        self._follow(label, seed, sequence)
+            metrics = {field.name: field.workshop.assignment.task.metric for field in fields}
+            result = results.summed_up(terms, metrics, settings, self._turns, self._arena.lost)
+            return self._arena.finish(lambda _: result)
+
+    def _course(self, assignment: Assignment, chosen: tune_requests.Chosen) -> Course:
+        terms = self._terms
+        course = tune_requests.course(
+            self._workbench, assignment, chosen, terms.source, terms.rounds, terms.episodes
+        )
+        per_start = EPISODES_PER_START if assignment.world.repeatable and terms.source == "reward" else 1
+        return replace(
+            course,
+            schedule=replace(course.schedule, episodes_per_start=per_start),
+            most_episodes=terms.budget,
+        )
+
+    def _follow(self, label: str, seed: int, sequence: Sequence[_Field]) -> None:
+        earlier: list[Turn] = []
+        for field in sequence:
+            done = [
+                one for one in self._turns if (one.optimizer, one.seed, one.task) == (label, seed, field.name)
+            ]
+            earlier.append(done[0] if done else self._take_turn(label, seed, sequence, earlier))
+
+    def _take_turn(self, label: str, seed: int, sequence: Sequence[_Field], earlier: list[Turn]) -> Turn:
+        arena, field = self._arena, sequence[len(earlier)]
+        course = field.courses[label]
+        # An optimizer of its own, so that it can carry nothing from turn to turn but `lasting`.
+        course = replace(course, optimizer=type(course.optimizer)(course.optimizer.settings))
+        arena.enter(field.workshop, seed, label)
+        entropy = [5, seed, zlib.crc32(field.name.encode())]
+        learnt = run_rounds(
+            arena, course, field.prompt, entropy, within(arena.checkpoint_arrays(), "lasting")
+        )
+        player, readings = learnt.player, []
+        latents = {turn.task: np.array(turn.latent, np.float32) for turn in earlier} | {
+            field.name: player.latent
+        }
+        for other in sequence:
+            if (course.optimizer.shares_weights or other is field) and learnt.is_updated:
+                readings += self._read(
+                    other, seed, label, latents.get(other.name, other.prompt.latent), player.weights
+                )
+            elif earlier:
+                readings += [one for one in earlier[-1].readings if one.task == other.name]
+            else:
+                readings += self._read(other, seed, label, other.prompt.latent, {})
+        turn = Turn(
+            *(label, seed, field.name, readings),
+            seconds=learnt.seconds,
+            episodes=sum(report.episodes for report in learnt.reports),
+            skill_bytes=player.latent.nbytes + _packed_size(player.weights),
+            lasting_bytes=_packed_size(learnt.lasting),
+            metrics=learnt.reports[-1].metrics if learnt.reports else {},
+            latent=player.latent.tolist() if self._terms.sequential else [],
+        )
+        self._turns.append(turn)
+        carried = (
+            {} if field is sequence[-1] else {f"lasting/{name}": one for name, one in learnt.lasting.items()}
+        )
+        arena.save({"turns": [asdict(one) for one in self._turns], "rounds": []}, carried)
+        return turn
+
+    def _read(
+        self, field: _Field, seed: int, label: str, latent: np.ndarray, weights: Weights
+    ) -> list[Reading]:
+        chosen, readings = starts.for_report(seed, self._terms.eval_episodes), []
+        is_share = field.workshop.assignment.task.metric == "success"
+        for split in field.splits:
+            self._arena.enter(field.workshop, seed, "The prompt")
+            before = self._arena.scored(field.prompt, chosen, split)
+            self._arena.enter(field.workshop, seed, label)
+            after = self._arena.scored(Player(latent, None, weights), chosen, split)
+            score, gain = estimate(list(after.values()), is_share), compare(before, after).gain
+            untuned = float(np.mean(list(before.values())))
+            readings.append(
+                Reading(field.name, split, untuned, score.mean, score.interval, gain.mean, gain.interval)
+            )
+        return readings
+
+
+def _packed_size(kept: Mapping[str, np.ndarray]) -> int:
+    """As the bank would store them."""
+    return len(arrays.pack(kept)) if kept else 0

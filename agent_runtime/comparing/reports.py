@@ -1,0 +1,124 @@
+"""A comparison as tables: for people, and as CSV."""
+
+import csv
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from agent_runtime import user_files
+from agent_runtime.comparing.results import Comparison, Score
+from agent_runtime.contracts import Split
+from agent_runtime.figures import score
+from agent_runtime.tuning.statistics import Estimate
+
+SPLITS: dict[Split, str] = {"id": "In distribution", "ood": "Shifted"}
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    headings: Sequence[str]
+    rows: Sequence[Sequence[str]]
+
+
+def tables(result: Comparison) -> list[Table]:
+    splits = [split for split in SPLITS if any(one.split == split for one in result.scores)]
+    by_split = [(matrix if result.terms.sequential else _gains)(result, split) for split in splits]
+    return [*by_split, overall(result)]
+
+
+def _gains(result: Comparison, split: Split) -> Table:
+    rows = [
+        (
+            one.task,
+            one.optimizer,
+            score(one.untuned, None, one.metric),
+            score(one.mean, None, one.metric),
+            gain_of(one),
+        )
+        for one in result.scores
+        if one.split == split
+    ]
+    return Table(SPLITS[split], ("Task", "Optimizer", "Untuned", "Tuned", "Gain [95% interval]"), rows)
+
+
+def matrix(result: Comparison, split: Split) -> Table:
+    rows = []
+    for label in result.settings:
+        for task in result.tasks:
+            if stages := [
+                one for one in result.scores if (one.optimizer, one.task, one.split) == (label, task, split)
+            ]:
+                means = [stages[0].untuned, *(one.mean for one in stages)]
+                rows.append(
+                    (
+                        label,
+                        bare(task),
+                        *(score(mean, None, stages[0].metric) for mean in means),
+                        gain_of(stages[-1]),
+                    )
+                )
+    headings = ("Optimizer", "Task", "Untuned", *(f"After {bare(task)}" for task in result.tasks))
+    return Table(SPLITS[split], (*headings, "Final gain [95% interval]"), rows)
+
+
+def overall(result: Comparison) -> Table:
+    columns: dict[str, dict[str, str]] = {}
+    for one in result.summaries:
+        suffix = "" if one.split == "id" else ", shifted"
+        columns.setdefault(f"Mean gain{suffix}", {})[one.optimizer] = relative(one.relative_gain)
+        if one.forgetting:
+            columns.setdefault(f"Forgetting{suffix}", {})[one.optimizer] = relative(one.forgetting)
+    columns["Seconds"] = {one.optimizer: f"{one.seconds:.1f}" for one in result.costs}
+    columns["Episodes"] = {one.optimizer: f"{one.episodes:,.0f}" for one in result.costs}
+    columns["Skill"] = {one.optimizer: size(one.skill_bytes) for one in result.costs}
+    if any(one.lasting_bytes for one in result.costs):
+        columns["Also kept"] = {one.optimizer: size(one.lasting_bytes) for one in result.costs}
+    rows = [(label, *(column[label] for column in columns.values())) for label in result.settings]
+    return Table("Overall, with the cost of one task", ("Optimizer", *columns), rows)
+
+
+def gain_of(one: Score) -> str:
+    return score(one.gain, one.gain_interval, one.metric, "+")
+
+
+def relative(share: Estimate | None) -> str:
+    return score(share.mean, share.interval, "success", "+") if share else ""
+
+
+def size(count: float) -> str:
+    from rich.filesize import decimal
+
+    return decimal(round(count)) if count else "0"
+
+
+def bare(task: str) -> str:
+    return task.partition(".")[2]
+
+
+def save_csv(path: Path, result: Comparison) -> None:
+    """A row for each optimizer, task, stage and split."""
+    rows = []
+    for one in result.scores:
+        turns = [turn for turn in result.turns if (turn.optimizer, turn.task) == (one.optimizer, one.after)]
+        # A label is the only text here that could begin like a spreadsheet's formula.
+        label = one.optimizer if one.optimizer[0].isalnum() else f"'{one.optimizer}"
+        row: dict[str, object] = {"optimizer": label}
+        row |= {key: getattr(one, key) for key in ("task", "after", "split", "metric", "untuned", "mean")}
+        row |= dict(zip(("mean_low", "mean_high"), one.interval or ("", ""), strict=True)) | {
+            "gain": one.gain
+        }
+        row |= dict(zip(("gain_low", "gain_high"), one.gain_interval or ("", ""), strict=True))
+        costs = ("seconds", "episodes", "skill_bytes", "lasting_bytes")
+        rows.append(
+            row
+            | {"seeds": len(turns)}
+            | {key: sum(getattr(turn, key) for turn in turns) / len(turns) for key in costs}
+        )
+    with (
+        user_files.replacing(path, [".csv"]) as unfinished,
+        unfinished.open("w", newline="", encoding="utf-8") as file,
+    ):
+        writer = csv.DictWriter(file, list(rows[0]))
+        writer.writeheader()
+        writer.writerows(rows)

@@ -1,0 +1,177 @@
+"""What `compare` measures, and how it is summed up."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from agent_runtime.contracts import Split
+from agent_runtime.tuning.feedback import SourceName
+from agent_runtime.tuning.statistics import Estimate, Interval, estimate, estimate_over
+
+
+@dataclass(frozen=True)
+class Terms:
+    """The same for every optimizer."""
+
+    seeds: list[int]
+    rounds: int
+    episodes: int
+    budget: int
+    eval_episodes: int
+    source: SourceName
+    sequential: bool
+
+
+@dataclass(frozen=True)
+class Reading:
+    """Its intervals are over episodes."""
+
+    task: str
+    split: Split
+    untuned: float
+    mean: float
+    interval: Interval | None
+    gain: float
+    gain_interval: Interval | None
+
+
+@dataclass(frozen=True)
+class Turn:
+    """One optimizer's tuning of one task with one seed, and how the tasks stood after it."""
+
+    optimizer: str
+    seed: int
+    task: str
+    readings: list[Reading]
+    seconds: float
+    episodes: int
+    skill_bytes: int
+    lasting_bytes: int
+    metrics: dict[str, float]
+    latent: list[float]
+
+
+@dataclass(frozen=True)
+class Score:
+    """Its intervals are over training seeds or, with only one, over episodes."""
+
+    optimizer: str
+    task: str
+    after: str
+    """The task that was tuned last. It differs from `task` only in a sequence."""
+    split: Split
+    metric: str
+    untuned: float
+    mean: float
+    interval: Interval | None
+    gain: float
+    gain_interval: Interval | None
+    gains: list[float]
+    """For each seed."""
+
+
+@dataclass(frozen=True)
+class Summary:
+    """Of one optimizer on one split, at the end. Changes are shares of each task's untuned score."""
+
+    optimizer: str
+    split: Split
+    relative_gain: Estimate | None
+    """None if no task's untuned score is above 0. Such tasks are left out."""
+    forgetting: Estimate | None
+    """In a sequence: what the tasks but the last have lost since each was tuned."""
+
+
+@dataclass(frozen=True)
+class Cost:
+    """For one task. The time is a median, so that one slow import does not count, and the rest are means."""
+
+    optimizer: str
+    seconds: float
+    episodes: float
+    skill_bytes: float
+    lasting_bytes: float
+    """What the optimizer keeps for later tasks, shared out among those that it has learnt."""
+
+
+@dataclass(frozen=True)
+class Comparison:
+    tasks: list[str]
+    terms: Terms
+    settings: dict[str, dict[str, Any]]
+    """By optimizer."""
+    scores: list[Score]
+    summaries: list[Summary]
+    costs: list[Cost]
+    turns: list[Turn]
+    lost: int
+
+    def final(self) -> list[Score]:
+        last = self.tasks[-1]
+        return [one for one in self.scores if one.after == last or not self.terms.sequential]
+
+
+def summed_up(
+    terms: Terms,
+    metrics: Mapping[str, str],
+    settings: dict[str, dict[str, Any]],
+    turns: Sequence[Turn],
+    lost: int,
+) -> Comparison:
+    """`metrics` is by task, in order."""
+    tasks, grouped = list(metrics), dict[tuple[str, str, str, Split], list[Reading]]()
+    for turn in turns:
+        for reading in turn.readings:
+            grouped.setdefault((reading.task, turn.optimizer, turn.task, reading.split), []).append(reading)
+    keys = [key for key in product(tasks, settings, tasks, ("id", "ood")) if key in grouped]
+    scores = [_score(key[1], key[2], metrics[key[0]], grouped[key]) for key in keys]
+    summaries = [
+        _summary(
+            [one for one in scores if (one.optimizer, one.split) == (label, split)], tasks, terms.sequential
+        )
+        for split in dict.fromkeys(one.split for one in scores)
+        for label in settings
+    ]
+    costs = [
+        _cost([one for one in turns if one.optimizer == label], tasks, terms.sequential) for label in settings
+    ]
+    return Comparison(tasks, terms, settings, scores, summaries, costs, list(turns), lost)
+
+
+def _score(optimizer: str, after: str, metric: str, readings: Sequence[Reading]) -> Score:
+    first, gains = readings[0], [one.gain for one in readings]
+    score, gain = Estimate(first.mean, first.interval), Estimate(first.gain, first.gain_interval)
+    if len(readings) > 1:
+        score, gain = estimate([one.mean for one in readings]), estimate(gains)
+    untuned = _mean(one.untuned for one in readings)
+    figures = (untuned, score.mean, score.interval, gain.mean, gain.interval, gains)
+    return Score(optimizer, first.task, after, first.split, metric, *figures)
+
+
+def _summary(scores: Sequence[Score], tasks: list[str], sequential: bool) -> Summary:
+    relative = {(one.task, one.after): np.array(one.gains) / one.untuned for one in scores if one.untuned > 0}
+    counted = [task for task in tasks if (task, task) in relative]
+    final = {task: relative[task, tasks[-1] if sequential else task] for task in counted}
+    lost = [relative[task, task] - final[task] for task in counted if task != tasks[-1]]
+    # In a sequence, one seed's tasks share a model, so they do not vary apart.
+    over = (lambda rows: estimate(np.mean(rows, 0).tolist())) if sequential else estimate_over
+    gain = over(list(final.values())) if final else None
+    return Summary(scores[0].optimizer, scores[0].split, gain, over(lost) if sequential and lost else None)
+
+
+def _cost(turns: Sequence[Turn], tasks: list[str], sequential: bool) -> Cost:
+    lasting = [one.lasting_bytes / len(tasks) for one in turns if one.task == tasks[-1]]
+    return Cost(
+        turns[0].optimizer,
+        float(np.median([one.seconds for one in turns])),
+        _mean(one.episodes for one in turns),
+        _mean(one.skill_bytes for one in turns),
+        _mean(lasting if sequential else (one.lasting_bytes for one in turns)),
+    )
+
+
+def _mean(values: Iterable[float]) -> float:
+    return float(np.mean(list(values)))

@@ -1,0 +1,33 @@
+"""A reward function: a number for each step, which tasks weigh like one of the world's events."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from agent_runtime.contracts.plugin import Plugin
+
+if TYPE_CHECKING:
+    import numpy as np
+
+
+@dataclass(frozen=True, eq=False)
+class Transition:
+    before: np.ndarray
+    """The observation that the action answered."""
+    action: np.ndarray
+    """As it was sampled."""
+    after: np.ndarray
+    events: Mapping[str, float]
+    """The world's, with its own reward as `reward`."""
+    info: Mapping[str, Any]
+    terminated: bool
+
+
+class RewardFunction(Plugin, ABC):
+    """One is built for each episode, so it may remember earlier steps."""
+
+    @abstractmethod
+    def reward(self, step: Transition) -> float: ...

@@ -1,0 +1,138 @@
+"""Adam on an objective, with its steps sized so that the policy moves by a given KL.
+
+A learning rate means something different for every part, loss and backbone. A KL means the same for all,
+so objectives can be compared at their defaults.
+"""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from itertools import chain, count
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from agent_runtime.contracts.errors import AgentRuntimeError
+from agent_runtime.contracts.objective import Batch, Objective
+from agent_runtime.contracts.optimizer import Round
+from agent_runtime.contracts.training.learner import Learner
+from agent_runtime.contracts.training.lessons import Lesson
+
+PROBE_EPISODES = 32
+KL_TOLERANCE = 1.2
+MOST_PROBES = 12
+TRIAL_RATE = 1e-3
+DRIFT = 1.5
+"""KL is taken to grow as this power of the steps: between a random walk's 1 and a straight line's 2."""
+Penalty = Callable[[], Sequence[Tensor]]
+"""The gradient of a further term of the loss, for each of the learner's parameters."""
+
+
+def fit(
+    objective: Objective,
+    this_round: Round,
+    learner: Learner,
+    lessons: Sequence[Lesson],
+    penalty: Penalty | None = None,
+) -> dict[str, float]:
+    """Trains the learner, and returns metrics. Each step takes a batch of every lesson, weighed alike."""
+    settings, random = objective.settings, this_round.random
+    decks = [_endless(objective, lesson, random) for lesson in lessons]
+    epoch = max(len(lesson.batches(settings.batch_size, objective.needs_pairs, random)) for lesson in lessons)
+    steps, parameters = settings.epochs * epoch, list(learner.parameters.values())
+    adam = torch.optim.Adam(parameters, settings.learning_rate or TRIAL_RATE)
+    ruler = _Ruler(learner, lessons)
+    kl, is_calibrated, losses = objective.kl_for(this_round), settings.learning_rate is not None, []
+    for _ in range(steps):
+        terms = [_gradients(objective, learner, next(deck)) for deck in decks]
+        losses.append(np.mean([loss for loss, _ in terms]))
+        extras = penalty() if penalty else [torch.zeros(())] * len(parameters)
+        for index, parameter in enumerate(parameters):
+            parameter.grad = torch.stack([gradients[index] for _, gradients in terms]).mean(0) + extras[index]
+            if not parameter.grad.isfinite().all():
+                raise _fault(objective, "a gradient that holds NaN or infinity")
+        adam.step()
+        if not is_calibrated and ruler.has_moved():
+            adam.param_groups[0]["lr"] *= ruler.stretch_to(kl / steps**DRIFT)
+            is_calibrated = True
+    if not steps:
+        return {}
+    if settings.learning_rate is None and ruler.has_moved():
+        ruler.stretch_to(kl)
+    return {
+        "loss": float(np.mean(losses[-epoch:])),
+        "kl": ruler.kl(),
+        "learning_rate": adam.param_groups[0]["lr"],
+    }
+
+
+def _endless(objective: Objective, lesson: Lesson, random: np.random.Generator) -> Iterator[Lesson]:
+    epochs = (lesson.batches(objective.settings.batch_size, objective.needs_pairs, random) for _ in count())
+    return map(lesson.only, chain.from_iterable(epochs))
+
+
+def _gradients(objective: Objective, learner: Learner, batch: Lesson) -> tuple[float, list[Tensor]]:
+    scored = learner.score(batch)
+    with torch.enable_grad():
+        loss = _checked_loss(objective, scored.batch)
+    return float(loss.detach()), learner.gradients(scored, loss)
+
+
+def _checked_loss(objective: Objective, batch: Batch) -> Tensor:
+    loss = objective.loss(batch)
+    if not isinstance(loss, Tensor):
+        raise _fault(objective, f"a {type(loss).__name__} as its loss, not a tensor")
+    if loss.numel() != 1:
+        raise _fault(objective, f"a loss of shape {tuple(loss.shape)}, not one number. Take its mean")
+    if not loss.isfinite():
+        raise _fault(objective, "a loss that is NaN or infinite")
+    if not loss.requires_grad:
+        raise _fault(
+            objective, "a loss that does not depend on the policy. Build it from the batch's tensors"
+        )
+    return loss
+
+
+def _fault(objective: Objective, what: str) -> AgentRuntimeError:
+    return AgentRuntimeError(f"The optimizer {objective.name!r} gave {what}. No skill was stored.")
+
+
+class _Ruler:
+    """Measures how far the learner has moved, and scales that move."""
+
+    def __init__(self, learner: Learner, lessons: Sequence[Lesson]) -> None:
+        self._learner, self._parameters = learner, list(learner.parameters.values())
+        self._origin = [parameter.detach().clone() for parameter in self._parameters]
+        share = -(-PROBE_EPISODES // len(lessons))
+        self._probes = [
+            one.only(np.arange(0, len(one), -(-len(one) // share))) for one in lessons if len(one)
+        ]
+
+    def has_moved(self) -> bool:
+        return not all(map(torch.equal, self._parameters, self._origin))
+
+    def kl(self) -> float:
+        """In nats a step."""
+        batches = [self._learner.score(probe, with_gradients=False).batch for probe in self._probes]
+        return float(np.mean([float(batch.kl.sum() / batch.steps.sum()) for batch in batches]))
+
+    @torch.no_grad()
+    def stretch_to(self, kl: float) -> float:
+        """Returns the factor. Each guess takes KL for quadratic, within the bounds of earlier ones."""
+        moves = [parameter - origin for parameter, origin in zip(self._parameters, self._origin, strict=True)]
+        factor, low, high = 1.0, 0.0, math.inf
+        for _ in range(MOST_PROBES):
+            measured = self.kl()
+            if kl / KL_TOLERANCE < measured < kl * KL_TOLERANCE:
+                break
+            low, high = (factor, high) if measured < kl else (low, factor)
+            factor *= (
+                float(np.clip(math.sqrt(kl / max(measured, 1e-12)), 0.03, 30))
+                if measured < math.inf
+                else 0.03
+            )
+            if not low < factor < high:
+                factor = math.sqrt(low * high)
+            for parameter, origin, move in zip(self._parameters, self._origin, moves, strict=True):
+                parameter.copy_(origin + factor * move)
+        return factor

@@ -1,0 +1,97 @@
+"""What one task gives to train on, and how it is dealt into batches."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from agent_runtime.contracts.preferences import Preferences
+
+
+@dataclass(frozen=True, eq=False)
+class Lesson:
+    inputs: Sequence[Callable[[], np.ndarray]]
+    """For each episode, what its actions answered: features or, if training changes those, observations."""
+    actions: Sequence[np.ndarray]
+    scores: np.ndarray
+    verdicts: np.ndarray
+    preferences: Preferences
+    latent: np.ndarray | None = None
+    """None for the learner's own."""
+    reference_log_probs: np.ndarray | None = None
+    """None for those of the policy that training begins with."""
+
+    def __len__(self) -> int:
+        return len(self.actions)
+
+    def only(self, rows: np.ndarray) -> Self:
+        """These episodes, and the preferences among them."""
+        place = np.full(len(self), -1)
+        place[rows] = np.arange(len(rows))
+        winners, losers = place[self.preferences.winners], place[self.preferences.losers]
+        is_kept = (winners >= 0) & (losers >= 0)
+        return replace(
+            self,
+            inputs=[self.inputs[row] for row in rows],
+            actions=[self.actions[row] for row in rows],
+            scores=self.scores[rows],
+            verdicts=self.verdicts[rows],
+            preferences=Preferences(winners[is_kept], losers[is_kept]),
+            reference_log_probs=None if self.reference_log_probs is None else self.reference_log_probs[rows],
+        )
+
+    def batches(self, size: int, needs_pairs: bool, random: np.random.Generator) -> list[np.ndarray]:
+        """One epoch: the rows of each batch. Every episode that has a use is in one at least."""
+        if needs_pairs:
+            return list(_paired(self.preferences, len(self), size, random))
+        rows = random.permutation(np.flatnonzero(self.verdicts))
+        return np.array_split(rows, -(-len(rows) // size)) if len(rows) else []
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        """For an optimizer's state. `from_arrays` is the inverse."""
+        optional = {"latent": self.latent, "reference_log_probs": self.reference_log_probs}
+        return {
+            "inputs": np.concatenate([read() for read in self.inputs]),
+            "actions": np.concatenate(self.actions),
+            "ends": np.cumsum([len(taken) for taken in self.actions]),
+            "scores": self.scores,
+            "verdicts": self.verdicts,
+            "pairs": np.stack([self.preferences.winners, self.preferences.losers]),
+        } | {name: array for name, array in optional.items() if array is not None}
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> Self:
+        inputs, actions = (np.split(arrays[name], arrays["ends"][:-1]) for name in ("inputs", "actions"))
+        return cls(
+            [part.view for part in inputs],
+            actions,
+            arrays["scores"],
+            arrays["verdicts"],
+            Preferences(*arrays["pairs"]),
+            arrays.get("latent"),
+            arrays.get("reference_log_probs"),
+        )
+
+
+def _paired(
+    preferences: Preferences, count: int, size: int, random: np.random.Generator
+) -> Iterator[np.ndarray]:
+    """Episodes that are compared with one another stay together, so that few preferences are cut."""
+    from scipy.sparse import coo_array, csgraph
+
+    winners, losers = preferences.winners, preferences.losers
+    graph = coo_array((np.ones(len(winners)), (winners, losers)), shape=(count, count))
+    groups, group_of = csgraph.connected_components(graph, directed=False)
+    order = np.lexsort([random.random(len(winners)), random.permutation(groups)[group_of[winners]]])
+    dealt: set[int] = set()
+    batch: set[int] = set()
+    for pair in zip(winners[order].tolist(), losers[order].tolist(), strict=True):
+        if not dealt.issuperset(pair):
+            batch.update(pair)
+            dealt.update(pair)
+        if len(batch) >= size:
+            yield np.array(sorted(batch))
+            batch = set()
+    if batch:
+        yield np.array(sorted(batch))

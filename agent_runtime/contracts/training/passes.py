@@ -1,0 +1,60 @@
+"""Runs a policy over whole episodes."""
+
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
+
+from agent_runtime.contracts.backbone import ActionDistribution, Backbone
+
+MOST_THREADS = 8
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+class Pass:
+    """Episodes of about one length, padded to go through the policy together."""
+
+    def __init__(self, backbone: Backbone, features: Sequence[Tensor], actions: Sequence[np.ndarray]) -> None:
+        """`features` has a row for each action."""
+        self._backbone = backbone
+        self._features = pad_sequence(list(features), batch_first=True)
+        self.actions = pad_sequence([torch.tensor(taken) for taken in actions], batch_first=True)
+        blank = torch.tensor(backbone.blank_action).to(self.actions).expand_as(self.actions[:, :1])
+        self._previous = torch.cat([blank, self.actions[:, :-1]], 1)
+        lengths = torch.tensor([len(taken) for taken in actions])
+        self._is_real = torch.arange(self.actions.shape[1]) < lengths[:, None]
+
+    def act(self, latents: Tensor) -> ActionDistribution:
+        """`latents` has a row for each episode."""
+        memory = self._backbone.initial_memory(len(latents))
+        return self._backbone.act(self._features, self._previous, latents, memory)[0]
+
+    def total(self, by_step: Tensor) -> Tensor:
+        return torch.where(self._is_real, by_step, 0).sum(1, dtype=torch.float64)
+
+
+def passes_of(lengths: Sequence[int], most_steps: int) -> list[list[int]]:
+    """The episodes' indices, longest first, in groups that hold at most `most_steps` once padded."""
+    remaining, groups = sorted(range(len(lengths)), key=lambda index: -lengths[index]), []
+    while remaining:
+        count = max(1, most_steps // lengths[remaining[0]])
+        groups.append(remaining[:count])
+        del remaining[:count]
+    return groups
+
+
+def side_by_side(work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+    """One item a thread: faster than sharing small matrices, and rounded alike on any number of cores."""
+    threads = torch.get_num_threads()
+    try:
+        with ThreadPoolExecutor(
+            min(threads, MOST_THREADS), initializer=torch.set_num_threads, initargs=(1,)
+        ) as pool:
+            return list(pool.map(work, items))
+    finally:
+        torch.set_num_threads(threads)

@@ -1,0 +1,98 @@
+"""Baselines that keep no episodes, and hold the shared model back with a penalty."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+from pydantic import Field
+
+from agent_runtime.contracts import Round
+from agent_runtime.contracts.settings import Count
+from agent_runtime_plugins.optimizers.continual.shared import Naive, of_other_tasks, put, under
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+    from agent_runtime.contracts.training import Learner, Lesson
+
+
+def _anchor(this_round: Round) -> dict[str, np.ndarray]:
+    """The shared model as it was before this task's first update."""
+    if "anchored" not in this_round.state:
+        this_round.state["anchored"] = np.array(True)
+        put(this_round.state, "anchor", under(this_round.lasting, "model"))
+    return under(this_round.state, "anchor")
+
+
+class Distillation(Naive):
+    """Knowledge distillation: on the new task's observations, earlier goals must act as they did."""
+
+    name = "distillation"
+
+    class Settings(Naive.Settings):
+        strength: float = Field(default=3, ge=0, le=1e9, description="The weight of KL, in nats a step.")
+        distilled: Count = Field(default=16, ge=1, le=100_000, description="Episodes in a step's penalty.")
+
+    def train(self, this_round: Round, learner: Learner, lesson: Lesson) -> dict[str, float]:
+        from agent_runtime.contracts.training import fit
+        from agent_runtime.contracts.weights import with_weights
+
+        goals = [kept["latent"] for kept in of_other_tasks(this_round, "goals")]
+        teacher, random = with_weights(this_round.frozen, _anchor(this_round)), this_round.random
+
+        def penalty() -> list[Tensor]:
+            count = min(len(lesson), -(-self.settings.distilled // len(goals)))
+            terms = []
+            for goal in goals:
+                sample = replace(lesson.only(random.choice(len(lesson), count, replace=False)), latent=goal)
+                scored = learner.score(sample, reference=teacher)
+                kl = scored.batch.kl.sum() / scored.batch.steps.sum()
+                terms.append(learner.gradients(scored, self.settings.strength * kl / len(goals)))
+            return [sum(shares[1:], shares[0]) for shares in zip(*terms, strict=True)]
+
+        put(this_round.lasting, f"goals/{this_round.task.full_name}", {"latent": this_round.latent})
+        return fit(self, this_round, learner, [lesson], penalty if goals else None)
+
+
+class Ewc(Naive):
+    """Elastic weight consolidation: weights stay put, each as firmly as earlier tasks depend on it."""
+
+    name = "ewc"
+
+    class Settings(Naive.Settings):
+        strength: float = Field(default=30, ge=0, le=1e9, description="The penalty is this times F d^2 / 2.")
+        fisher_episodes: Count = Field(default=32, ge=1, le=100_000, description="To estimate F from.")
+
+    def train(self, this_round: Round, learner: Learner, lesson: Lesson) -> dict[str, float]:
+        import torch
+
+        from agent_runtime.contracts.training import fit
+
+        earlier, anchor = of_other_tasks(this_round, "fisher"), _anchor(this_round)
+        springs = [
+            (parameter, torch.tensor(sum(one[name] for one in earlier)), torch.tensor(anchor[name]))
+            for name, parameter in (learner.parameters.items() if earlier else ())
+        ]
+
+        def penalty() -> list[Tensor]:
+            return [self.settings.strength * fisher * (now.detach() - then) for now, fisher, then in springs]
+
+        metrics = fit(self, this_round, learner, [lesson], penalty if springs else None)
+        rows = this_round.random.permutation(len(lesson))[: self.settings.fisher_episodes]
+        put(this_round.lasting, f"fisher/{this_round.task.full_name}", fisher_of(learner, lesson.only(rows)))
+        return metrics
+
+
+def fisher_of(learner: Learner, lesson: Lesson) -> dict[str, np.ndarray]:
+    """The empirical diagonal, for one step: each episode's squared gradient, over the number of steps."""
+    squares = {name: np.zeros(parameter.shape, np.float32) for name, parameter in learner.parameters.items()}
+    for row in range(len(lesson)):
+        scored = learner.score(lesson.only(np.array([row])))
+        for name, gradient in zip(
+            squares, learner.gradients(scored, scored.batch.log_probs.sum()), strict=True
+        ):
+            squares[name] += gradient.square().cpu().numpy()
+    steps = sum(map(len, lesson.actions))
+    return {name: total / steps for name, total in squares.items()}
