@@ -101,7 +101,10 @@ class Skills:
         """The given version, or else the active one."""
         row = self._connection.execute(select(lineages).filter_by(id=lineage_id(lineage))).first()
         if row is None:
-            raise MissingError(f"The bank has no skill for {lineage.task} on {lineage.backbone}.")
+            wanted_text = f", and so no version {version}" if version else ""
+            raise MissingError(
+                f"The bank has no skill for {lineage.task} on {lineage.backbone}{wanted_text}."
+            )
         if version is not None and not 0 <= version < row.versions:
             raise MissingError(
                 f"{lineage.task} has no version {version} on {lineage.backbone}. "

@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -81,7 +81,8 @@ def submit(
         }
         request = {key: value for key, value in given.items() if value is not None}
         if kind == "run":
-            job = client.run(_script(task), **request)
+            with nullcontext() if url else _with_lines(context, task, planner, backbone):
+                job = client.run(_script(task), **request)
         elif kind == "improve":
             job = client.improve(task, **request)
         else:
@@ -136,6 +137,21 @@ def _script(given: str) -> str | dict[str, Any]:
     return (
         script_files.from_file(Path(given)).script.definition() if script_files.names_file(given) else given
     )
+
+
+@contextmanager
+def _with_lines(
+    context: typer.Context, script: str, planner: str | None, backbone: str | None
+) -> Iterator[None]:
+    """The host is sent a script's keys, so its refusal is repeated here, where the lines are known."""
+    from agent_runtime.api.client import HostError
+
+    try:
+        yield
+    except HostError:
+        with opened(context) as runtime:
+            runtime.scripts.check(script, planner=planner, backbone=backbone)
+        raise
 
 
 def _followed(client: Client, job_id: int) -> Job:

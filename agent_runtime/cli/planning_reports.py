@@ -56,8 +56,10 @@ def _print_tree(plan: Outline) -> None:
         ways = ", ".join(
             dict.fromkeys(step.kind + (f" from {step.source}" if step.source else "") for step in steps)
         )
+        made, held = sum(step.count for step in steps), plan.have.get(item, 0)
+        sources = [f"{held} held"] * bool(held) + [f"{ways}, {made} in all"] * bool(steps)
         branch = parent.add(
-            Text(f"{label}: {'held' if not steps else 'see above' if item in shown else ways}")
+            Text(f"{label}: {'see above' if steps and item in shown else '; '.join(sources)}")
         )
         if item not in shown:
             shown.add(item)

@@ -3,7 +3,9 @@
 import re
 import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
+from difflib import SequenceMatcher, get_close_matches
 from functools import lru_cache
+from itertools import takewhile
 from numbers import Integral
 from typing import Any
 
@@ -18,7 +20,7 @@ MOST_ITEMS = 100
 Items = str | Sequence[str] | Mapping[str, int]
 _FILLER_WORDS = """a an the some of me us my myself i we you d please and then also plus with for can could
 would will like want need to let s make craft build get obtain gather collect mine smelt fetch bring give
-find place forge chop piece pieces new , ;"""
+find place forge chop piece pieces new x , ;"""
 _FILLER = frozenset(_FILLER_WORDS.split())
 _NUMBER_WORDS = "zero one two three four five six seven eight nine ten eleven twelve"
 _NUMBERS = {word: number for number, word in enumerate(_NUMBER_WORDS.split())}
@@ -136,9 +138,9 @@ class _Reader:
             elif words[at] in _FILLER:
                 at += 1
             else:
-                raise self._unread(words)
+                raise self._unread(words, at)
         if count is not None:
-            raise self._unread(words)
+            raise _UnreadError(f"The count {count} is of no item. Write `ITEM:{count}`.")
 
     def _longest_name(self, words: list[str]) -> tuple[str | None, int]:
         for length in range(len(words), 0, -1):
@@ -152,10 +154,23 @@ class _Reader:
         found = (self._exact.get(tuple(one)) or self._loose.get(_stems(one)) for one in tried)
         return next(filter(None, found), None)
 
-    def _unread(self, words: list[str]) -> _UnreadError:
-        rest = [word for word in words if word not in _FILLER and word not in _NUMBERS and word.isalpha()]
-        name = "_".join(rest or words)[:200]
-        return _UnreadError(f"Unknown item {name!r}. {suggestion(name, self._known)}")
+    def _unread(self, words: list[str], at: int) -> _UnreadError:
+        """Names the word, or the phrase that it is in if that is nearer to an item."""
+        before, after = (list(takewhile(_may_name, side)) for side in (words[:at][::-1], words[at + 1 :]))
+        readings = ["_".join([*before[::-1], words[at], *after])[:200], words[at][:200]]
+        nearest = [get_close_matches(name, self._known, n=1) for name in readings]
+        phrase, word = (
+            SequenceMatcher(None, name, found[0]).ratio() if found else 0
+            for name, found in zip(readings, nearest, strict=True)
+        )
+        name = readings[0 if phrase > word else 1]
+        hint = suggestion(name, self._known)
+        looser = "" if max(phrase, word) else " A planner with a language model can read looser words."
+        return _UnreadError(f"Unknown item {name!r}. {hint}{looser}")
+
+
+def _may_name(word: str) -> bool:
+    return word.isalpha() and word not in _FILLER and word not in _NUMBERS
 
 
 def _number(word: str) -> int | str:

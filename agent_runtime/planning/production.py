@@ -1,6 +1,7 @@
 """From a draft to work that can be played: every name is checked before any episode begins."""
 
 import hashlib
+from contextlib import nullcontext
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
@@ -50,7 +51,8 @@ def produce(
     name = script.world or workbench.config.world
     with draft.at("world"):
         world = workbench.catalog.world(name)
-    casting = Casting(workbench, name, backbone or script.backbone, untuned, recalls)
+    with draft.at("backbone") if script.backbone and not backbone else nullcontext():
+        casting = Casting(workbench, name, backbone or script.backbone, untuned, recalls)
     setup = script_files.validated(world.Setup, script.setup, draft.place, "setup")
     workbench.catalog.check_reach(setup, "The script's set-up keys")
     needs = {need.name: need for need in world.needs}
@@ -88,6 +90,9 @@ class _Checker:
             for field in ("until", "if_", "unless")
         }
         if step.obtain is not None:
+            for item, count in step.obtain.items() if isinstance(step.obtain, dict) else ():
+                with self._draft.at(*location, "obtain", item):
+                    self._goal({item: count or 1})
             with self._draft.at(*location, "obtain"):
                 changes["obtain"] = self._goal(step.obtain)
         elif step.skill and (step.skill, step.version) not in self.by_skill:
@@ -107,6 +112,8 @@ class _Checker:
             with self._draft.at(*location, name):
                 if plain_key(name) not in self._countable:
                     raise UnknownNameError("item or event", name, self._countable.values())
+                if book := self._casting.world.recipes():
+                    goals.check_caps({self._countable[plain_key(name)]: condition[name]}, book)
         return {self._countable[plain_key(name)]: count for name, count in condition.items()}
 
     def _goal(self, given: Any) -> dict[str, int]:

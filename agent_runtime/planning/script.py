@@ -53,10 +53,16 @@ class ScriptStep(_Keys):
     @classmethod
     def _steps_on_failure(cls, given: Any) -> Any:
         if isinstance(given, str):
-            raise ValueError(f"a step needs one of {', '.join(ACTIONS)}, as in `obtain: {given[:50]}`")
+            raise ValueError(
+                f"a step needs one of {', '.join(ACTIONS)}, as in `obtain: ITEM` or `skill: TASK`"
+            )
         keys = (
             [key for key in given if plain_key(str(key)) == "on_failure"] if isinstance(given, dict) else []
         )
+        if keys and isinstance(given[keys[0]], dict):
+            raise ValueError(
+                "on_failure takes stop, continue or a list, so begin each of its steps with `- `"
+            )
         if keys and isinstance(given[keys[0]], list):
             return {("fallback" if key == keys[0] else key): value for key, value in given.items()}
         return given

@@ -21,6 +21,7 @@ from agent_runtime.contracts.training.lessons import Lesson
 PROBE_EPISODES = 32
 KL_TOLERANCE = 1.2
 MOST_PROBES = 12
+LONGEST_LEAP = math.log(30)
 TRIAL_RATE = 1e-3
 DRIFT = 1.5
 """KL is taken to grow as this power of the steps: between a random walk's 1 and a straight line's 2."""
@@ -104,8 +105,8 @@ class _Ruler:
         self._learner, self._parameters = learner, list(learner.parameters.values())
         self._origin = [parameter.detach().clone() for parameter in self._parameters]
         share = -(-PROBE_EPISODES // len(lessons))
-        self._probes = [
-            one.only(np.arange(0, len(one), -(-len(one) // share))) for one in lessons if len(one)
+        self._probes: list[tuple[Lesson, dict]] = [
+            (one.only(np.arange(0, len(one), -(-len(one) // share))), {}) for one in lessons if len(one)
         ]
 
     def has_moved(self) -> bool:
@@ -113,26 +114,24 @@ class _Ruler:
 
     def kl(self) -> float:
         """In nats a step."""
-        batches = [self._learner.score(probe, with_gradients=False).batch for probe in self._probes]
+        batches = [self._learner.score(probe, False, memo=memo).batch for probe, memo in self._probes]
         return float(np.mean([float(batch.kl.sum() / batch.steps.sum()) for batch in batches]))
 
     @torch.no_grad()
     def stretch_to(self, kl: float) -> float:
-        """Returns the factor. Each guess takes KL for quadratic, within the bounds of earlier ones."""
+        """Returns the factor. KL is taken for its square, until two tries show what power it is."""
         moves = [parameter - origin for parameter, origin in zip(self._parameters, self._origin, strict=True)]
-        factor, low, high = 1.0, 0.0, math.inf
+        factor, short, far = 1.0, None, None
         for _ in range(MOST_PROBES):
             measured = self.kl()
             if kl / KL_TOLERANCE < measured < kl * KL_TOLERANCE:
                 break
-            low, high = (factor, high) if measured < kl else (low, factor)
-            factor *= (
-                float(np.clip(math.sqrt(kl / max(measured, 1e-12)), 0.03, 30))
-                if measured < math.inf
-                else 0.03
-            )
-            if not low < factor < high:
-                factor = math.sqrt(low * high)
+            tried = math.log(factor), math.log(np.clip(np.nan_to_num(measured, nan=1e6), 1e-12, 1e6) / kl)
+            short, far = (tried, far) if measured < kl else (short, tried)
+            if short and far:
+                factor = math.exp(np.interp(0, (short[1], far[1]), (short[0], far[0])))
+            else:
+                factor *= math.exp(np.clip(-tried[1] / 2, -LONGEST_LEAP, LONGEST_LEAP))
             for parameter, origin, move in zip(self._parameters, self._origin, moves, strict=True):
                 parameter.copy_(origin + factor * move)
         return factor

@@ -68,14 +68,28 @@ class Learner:
         trained = {key: parts.as_stored(key, tensor) for key, tensor in self._opened.trained.items()}
         return Candidate(self._latent.detach().numpy().copy(), metrics, {**self._opened.kept, **trained})
 
-    def score(self, lesson: Lesson, with_gradients: bool = True, reference: Backbone | None = None) -> Scored:
+    def score(
+        self,
+        lesson: Lesson,
+        with_gradients: bool = True,
+        reference: Backbone | None = None,
+        memo: dict | None = None,
+    ) -> Scored:
         """All of the lesson's episodes at once, so give it a batch's worth.
 
-        The reference is the policy that training began with, unless another is given.
+        The reference is the policy that training began with, unless another is given. A `memo` that is
+        passed again with the same lesson spares running that a second time.
         """
         groups = passes_of([len(taken) for taken in lesson.actions], STEPS_A_PASS)
         results = side_by_side(
-            partial(self._score_pass, lesson, with_gradients, reference or self._reference), groups
+            partial(
+                self._score_pass,
+                lesson,
+                with_gradients,
+                reference or self._reference,
+                {} if memo is None else memo,
+            ),
+            groups,
         )
         places = torch.tensor([row for group in groups for row in group]).argsort()
         values, references = (
@@ -111,15 +125,17 @@ class Learner:
         ]
 
     def _score_pass(
-        self, lesson: Lesson, with_gradients: bool, rival: Backbone, rows: list[int]
+        self, lesson: Lesson, with_gradients: bool, rival: Backbone, memo: dict, rows: list[int]
     ) -> tuple[Tensor, Tensor]:
         inputs, actions = [lesson.inputs[row]() for row in rows], [lesson.actions[row] for row in rows]
         own = lesson.latent is None
-        with torch.no_grad():
-            before = self._pass(rival, inputs, actions)
-            latent = self._reference_latent if own else torch.tensor(lesson.latent)
-            reference = before.act(latent.expand(len(rows), -1))
-            reference_log_probs = before.total(reference.log_prob(before.actions))
+        latent = self._reference_latent if own else torch.tensor(lesson.latent)
+        if rows[0] not in memo:
+            with torch.no_grad():
+                before = self._pass(rival, inputs, actions)
+                reference = before.act(latent.expand(len(rows), -1))
+                memo[rows[0]] = reference, before.total(reference.log_prob(before.actions))
+        reference, reference_log_probs = memo[rows[0]]
         with torch.set_grad_enabled(with_gradients):
             now = self._pass(self._opened.policy, inputs, actions)
             policy = now.act((self._latent if own else latent).expand(len(rows), -1))

@@ -7,7 +7,10 @@ from collections.abc import Callable, Collection, Iterable
 from agent_runtime.contracts import PlanRequest, Recipe, Step
 
 TOOL_SHARE = 0.1
-"""How much of a tool's cost one batch bears, since a tool serves many."""
+"""How much of a tool's cost one batch bears, since a tool serves many.
+
+What is built for a few finds, such as a portal, is borne whole.
+"""
 MOST_PASSES = 50
 
 
@@ -16,9 +19,12 @@ class Costs:
         """`spare` says how many of an item are free to use just now."""
         self._request, self._book, self._spare = request, request.book, spare
         self._recipes = self._book.bearing_on(wanted)
+        self._built = {recipe.item for recipe in self._recipes if recipe.kind == "place"}
         self._held = {item for item, count in request.inventory.items() if count}
         self.unit: defaultdict[str, float] = defaultdict(lambda: math.inf)
         """Of one item, made from nothing."""
+        self._ingredients: dict[str, Collection[str]] = {}
+        """Of each item's cheapest way."""
         self._settle()
         self._takers = defaultdict(set)
         for recipe in self._recipes:
@@ -46,7 +52,7 @@ class Costs:
             return 0
         if item in barred:
             return math.inf
-        if item not in self._helped:
+        if item not in self._helped and not any(used in barred for used in self._ingredients.get(item, ())):
             return short * self.unit[item]
         if (item, short) not in self._known:
             inner = {*barred, item}
@@ -73,7 +79,8 @@ class Costs:
         cost = self._request.effort(recipe)
         for group in (*recipe.needs, *([station] for station in recipe.beside)):
             if self._held.isdisjoint(group):
-                cost += TOOL_SHARE * min(self.unit[tool] for tool in group)
+                share = 1 if group[0] in self._built and group[0] not in recipe.beside else TOOL_SHARE
+                cost += share * min(self.unit[tool] for tool in group)
         return cost
 
     def _settle(self) -> None:
@@ -87,5 +94,6 @@ class Costs:
                     cost = (materials + self._overhead(recipe)) / recipe.count
                     if cost < 0.999 * unit[recipe.item]:
                         unit[recipe.item], has_fallen = cost, True
+                        self._ingredients[recipe.item] = recipe.uses
             if not has_fallen:
                 return
