@@ -211,6 +211,7 @@ class Runtime:
         *,
         settings: Mapping[str, Any] | None = None,
         sequential: bool = False,
+        shifted: bool = True,
         source: SourceName = "reward",
         seeds: int = 3,
         seed: int = 0,
@@ -228,7 +229,7 @@ class Runtime:
         arguments.destination(save_csv, [".csv"])
         arguments.destination(save_plot, media.PLOT_SUFFIXES)
         scored = self.config.report_episodes if eval_episodes is None else eval_episodes
-        terms = entrants.terms(seed, seeds, rounds, episodes, budget, scored, source, sequential)
+        terms = entrants.terms(seed, seeds, rounds, episodes, budget, scored, source, sequential, shifted)
         entries = entrants.tasks(self.workbench, tasks)
         chosen = entrants.optimizers(self.workbench, optimizers, settings or {})
         try:

@@ -123,6 +123,31 @@ class Toy(Backbone):
         return np.random.default_rng(zlib.crc32(text.encode())).normal(0, 0.1, 6)
 
 
+class Layered(Backbone):
+    """Ordinary layers: one in `perceive`, two in `act`, and one that only reads prompts."""
+
+    name = "layered"
+    latent_size = 3
+    blank_action = np.array(STAY)
+
+    def __init__(self, settings=None):
+        super().__init__(settings)
+        with torch.random.fork_rng():
+            torch.manual_seed(0)
+            layers = {"eye": nn.Conv2d(1, 4, (1, 2)), "body": nn.Linear(7, 12), "head": nn.Linear(12, 3)}
+            self.module = nn.ModuleDict(layers | {"words": nn.Linear(1, 3)})
+
+    def perceive(self, observations):
+        return self.module["eye"](torch.tensor(observations)[:, None, None]).flatten(1).tanh()
+
+    def act(self, features, previous_actions, latents, memory):
+        inputs = torch.cat([features, latents[:, None].expand(-1, features.shape[1], -1)], -1)
+        return Categorical(self.module["head"](self.module["body"](inputs).tanh())), memory
+
+    def encode_text(self, text):
+        return self.module["words"](torch.tensor([len(text) / 5])).detach().numpy()
+
+
 class Given(Optimizer):
     """Proposes the latent in its settings."""
 
@@ -145,7 +170,7 @@ def worlds():
 
 @hookimpl
 def backbones():
-    return [Toy]
+    return [Toy, Layered]
 
 
 @hookimpl

@@ -39,10 +39,6 @@ class _Field:
     def name(self) -> str:
         return self.workshop.assignment.task.full_name
 
-    @property
-    def splits(self) -> tuple[Split, ...]:
-        return ("id", "ood") if self.workshop.assignment.task.shifted else ("id",)
-
 
 class Contest:
     def __init__(
@@ -163,7 +159,10 @@ class Contest:
     ) -> list[Reading]:
         chosen, readings = starts.for_report(seed, self._terms.eval_episodes), []
         is_share = field.workshop.assignment.task.metric == "success"
-        for split in field.splits:
+        splits: list[Split] = (
+            ["id", "ood"] if self._terms.shifted and field.workshop.assignment.task.shifted else ["id"]
+        )
+        for split in splits:
             self._arena.enter(field.workshop, seed, "The prompt")
             before = self._arena.scored(field.prompt, chosen, split)
             self._arena.enter(field.workshop, seed, label)

@@ -26,13 +26,16 @@ def terms(
     eval_episodes: int,
     source: SourceName,
     sequential: bool,
+    shifted: bool,
 ) -> Terms:
     first, count = arguments.seed(seed) or 0, arguments.whole("seeds", seeds, 1, MOST_ENTRANTS) or 1
     rounds = arguments.whole("rounds", rounds, 1, arguments.MOST_ROUNDS) or 1
     episodes = arguments.whole("episodes", episodes, 2, MOST_EPISODES) or 2
     budget = arguments.whole("budget", budget, rounds * episodes, arguments.LARGEST) or rounds * episodes
     scored = arguments.whole("eval_episodes", eval_episodes, 2, MOST_EPISODES) or 2
-    return Terms(list(range(first, first + count)), rounds, episodes, budget, scored, source, sequential)
+    return Terms(
+        list(range(first, first + count)), rounds, episodes, budget, scored, source, sequential, shifted
+    )
 
 
 def tasks(workbench: Workbench, names: Sequence[str] | str) -> list[TaskEntry]:

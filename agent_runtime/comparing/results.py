@@ -23,6 +23,8 @@ class Terms:
     eval_episodes: int
     source: SourceName
     sequential: bool
+    shifted: bool
+    """Whether tasks that have a shifted variant are measured on that too."""
 
 
 @dataclass(frozen=True)
@@ -156,10 +158,16 @@ def _summary(scores: Sequence[Score], tasks: list[str], sequential: bool) -> Sum
     counted = [task for task in tasks if (task, task) in relative]
     final = {task: relative[task, tasks[-1] if sequential else task] for task in counted}
     lost = [relative[task, task] - final[task] for task in counted if task != tasks[-1]]
-    # In a sequence, one seed's tasks share a model, so they do not vary apart.
-    over = (lambda rows: estimate(np.mean(rows, 0).tolist())) if sequential else estimate_over
-    gain = over(list(final.values())) if final else None
-    return Summary(scores[0].optimizer, scores[0].split, gain, over(lost) if sequential and lost else None)
+    gain = over_tasks(list(final.values()), sequential) if final else None
+    forgetting = over_tasks(lost, sequential) if sequential and lost else None
+    return Summary(scores[0].optimizer, scores[0].split, gain, forgetting)
+
+
+def over_tasks(rows: Sequence[np.ndarray], sequential: bool) -> Estimate:
+    """A row is a task's value for each seed. In a sequence, a seed's tasks vary together."""
+    return (
+        estimate(np.mean(rows, 0).tolist()) if sequential else estimate_over([row.tolist() for row in rows])
+    )
 
 
 def _cost(turns: Sequence[Turn], tasks: list[str], sequential: bool) -> Cost:

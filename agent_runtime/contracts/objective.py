@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Mapping
 from dataclasses import dataclass
-from types import MappingProxyType
-from typing import TYPE_CHECKING, Annotated, ClassVar, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -55,9 +53,6 @@ class Batch:
 
 class Objective(Optimizer):
     """Define `loss`. The part, the steps and their size are seen to."""
-
-    usual_kl: ClassVar[Mapping[str, float]] = MappingProxyType({})
-    """The default of `kl` for each part that has had it tuned."""
 
     class Settings(_settings.Settings):
         train: Annotated[Part, AnyCase] = Field(default="latent", description="The part to train.")
@@ -108,7 +103,7 @@ class Objective(Optimizer):
         """What to train on. Override it to leave episodes out."""
         return learner.lesson(this_round.episodes, this_round.preferences)
 
-    def kl_for(self, this_round: Round, usual: float | None = None) -> float:
+    def kl_for(self, this_round: Round) -> float:
         """Later rounds get less, since nearer the best skill more of the gradient is noise."""
-        first = self.settings.kl or usual or self.usual_kl.get(self.settings.train, USUAL_KL)
+        first = self.settings.kl or USUAL_KL
         return first * (1 - (this_round.number - 1) / this_round.schedule.rounds)

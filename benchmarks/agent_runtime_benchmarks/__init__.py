@@ -12,6 +12,7 @@ def benchmarks() -> list[type[Benchmark]]:
     from agent_runtime_benchmarks.host import HostSpeed
     from agent_runtime_benchmarks.labels import Labels
     from agent_runtime_benchmarks.long_horizon import CrafterScore, LongHorizon
+    from agent_runtime_benchmarks.methods import Continual, Objectives, Parts
     from agent_runtime_benchmarks.planning import PlanningSpeed
     from agent_runtime_benchmarks.prompts import Prompts
     from agent_runtime_benchmarks.stock import Stock
@@ -28,4 +29,7 @@ def benchmarks() -> list[type[Benchmark]]:
         LongHorizon,
         CrafterScore,
         PlanningSpeed,
+        Objectives,
+        Parts,
+        Continual,
     ]

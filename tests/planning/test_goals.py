@@ -51,6 +51,8 @@ def test_every_item_is_read_by_its_own_name():
         ("iron_pikaxe", "Did you mean 'iron_pickaxe'"),
         ("make me an iron swrod", "Did you mean 'iron_sword'"),
         ("do not get wood", "Unknown item"),
+        ("wood stoen", "Unknown item 'stoen'. Did you mean 'stone'"),
+        ("wood and an iron pikaxe", "Unknown item 'iron_pikaxe'. Did you mean 'iron_pickaxe'"),
         ("wood:-1", "count of wood"),
         ("wood:1.5", "count of wood"),
         ("wood:", "count of wood"),

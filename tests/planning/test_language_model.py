@@ -8,6 +8,8 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 
 from agent_runtime import AgentRuntimeError, Runtime
+from agent_runtime.testing import check_planner
+from agent_runtime_plugins.planners.language_model import LanguageModelPlanner
 
 SOUND = "1. Gather 9 wood\n2. Place a table\n3. Craft 1 wood pickaxe"
 
@@ -105,3 +107,8 @@ def test_a_real_model_reads_a_loose_goal_and_its_draft_becomes_a_sound_plan(plan
     assert (
         found.goal == {"diamond": 1} and steps[-1] == "gather 1 diamond" and "The model's plan" in found.note
     )
+
+
+def test_it_conforms_whatever_the_model_says(endpoint):
+    endpoint.replies = ["I cannot help."] * 100
+    check_planner(LanguageModelPlanner(LanguageModelPlanner.Settings(base_url=endpoint.url, model="small")))

@@ -11,7 +11,6 @@ from agent_runtime_plugins.optimizers.pgt.objective import PgtObjective
 
 PUBLISHED_SCHEDULE = Schedule(rounds=3, episodes=100, episodes_per_start=1, pairing="extremes")
 PUBLISHED_RATE, PUBLISHED_EPOCHS = 0.01, 50
-NATURAL_KL = 0.05
 
 
 class Pgt(PgtObjective):
@@ -65,5 +64,5 @@ class Pgt(PgtObjective):
                 this_round, settings.beta, settings.learning_rate or PUBLISHED_RATE, epochs
             )
         if settings.is_natural:
-            return trust_region.improve(this_round, self.kl_for(this_round, NATURAL_KL))
+            return trust_region.improve(this_round, self.kl_for(this_round))
         return super().improve(this_round)

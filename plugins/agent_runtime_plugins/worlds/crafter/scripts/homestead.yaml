@@ -6,9 +6,10 @@ setup: {inventory: {sapling: 2}}
 steps:
   - prompt: plant a sapling
     if: {sapling: 1}
-    repeat: 3
+    repeat: 2
     until: {place_plant: 1}
-    max_steps: 30
+    max_steps: 15
+    on_failure: continue
   - obtain: a wooden sword
   - skill: eat_cow
     until: {eat_cow: 1}

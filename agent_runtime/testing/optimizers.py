@@ -1,0 +1,90 @@
+"""The suite for optimizers."""
+
+from copy import deepcopy
+from dataclasses import dataclass, field, replace
+from itertools import count
+
+import numpy as np
+
+from agent_runtime.contracts import Episode, Optimizer, Preferences, Round, Schedule, Weights
+from agent_runtime.contracts.weights import digest_of_weights, with_weights
+from agent_runtime.testing import specimen
+from agent_runtime.testing.checking import checking, rebuilt, require
+from agent_runtime.tuning import proposals
+from agent_runtime.tuning.players import Player
+
+MOST_ROUNDS = 4
+MOST_EPISODES = 64
+EPISODES_SCORED = 1000
+
+
+@dataclass
+class _Standing:
+    player: Player
+    state: dict[str, np.ndarray] = field(default_factory=dict)
+    lasting: dict[str, np.ndarray] = field(default_factory=dict)
+
+    def identity(self) -> tuple[object, ...]:
+        return self.player.identity, digest_of_weights(self.state), digest_of_weights(self.lasting)
+
+
+def check_optimizer(optimizer: Optimizer | type[Optimizer], learns: bool = True) -> None:
+    """Has it tune a tiny task for a few rounds. With `learns=False`, it need not get better at it."""
+    with checking(optimizer, Optimizer) as built:
+        backbone = specimen.SpecimenBackbone()
+        asked = proposals.schedule_of(built, specimen.TASK, specimen.SpecimenWorld())
+        schedule = replace(
+            asked, rounds=min(asked.rounds, MOST_ROUNDS), episodes=min(asked.episodes, MOST_EPISODES)
+        )
+        start = Player(np.zeros(backbone.latent_size, np.float32))
+        standing = _Standing(start)
+        for number in range(1, schedule.rounds + 1):
+            resumed = deepcopy(standing)
+            _hold(built, backbone, schedule, number, standing)
+            if number <= 2:
+                _hold(rebuilt(built), backbone, schedule, number, resumed)
+                require(
+                    standing.identity() == resumed.identity(),
+                    "A resumed run would differ. Draw from `random` alone, and keep things in `state`.",
+                )
+        _hold(rebuilt(built), backbone, schedule, 1, _Standing(start), all_tie=True)
+        before, after = (
+            np.mean(
+                [one.score for one in specimen.played(who.policy(backbone), who.latent, 0, EPISODES_SCORED)]
+            )
+            for who in (start, standing.player)
+        )
+        require(
+            not learns or after > before,
+            f"It did not learn an easy task: the score went from {before:.2f} to {after:.2f}.",
+        )
+
+
+def _hold(
+    optimizer: Optimizer,
+    backbone: specimen.SpecimenBackbone,
+    schedule: Schedule,
+    number: int,
+    standing: _Standing,
+    all_tie: bool = False,
+) -> None:
+    player, first_seeds = standing.player, count(number * 10**7, 10**5)
+
+    def rollouts(latent: np.ndarray, count: int, weights: Weights | None = None) -> list[Episode]:
+        who = proposals.to_play(
+            optimizer, backbone, latent, count, player.weights if weights is None else weights
+        )
+        seed, per_start = next(first_seeds), schedule.episodes_per_start
+        episodes = specimen.played(who.policy(backbone), who.latent, seed, count, per_start) if count else []
+        return [replace(one, score=0.0, rewards=0 * one.rewards) for one in episodes] if all_tie else episodes
+
+    episodes = rollouts(player.latent, schedule.episodes)
+    this_round = Round(
+        *(number, schedule, specimen.TASK, with_weights(backbone, player.weights), player.latent.copy()),
+        *(episodes, Preferences.from_scores(episodes, schedule.pairing), rollouts, standing.state),
+        random=np.random.default_rng(number),
+        weights=deepcopy(dict(player.weights)),
+        lasting=standing.lasting,
+        original=backbone,
+    )
+    standing.player, _ = proposals.ask(optimizer, this_round, player, proposals.Stopwatch())

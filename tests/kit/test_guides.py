@@ -1,0 +1,60 @@
+"""Follows the tutorial and the how-to: each block that names a file is saved, and each command is run."""
+
+import re
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[2]
+
+
+def sections(guide):
+    """By heading: the files, and the arguments of each `agent-runtime` command."""
+    found = {}
+    for section in (ROOT / "docs" / guide).read_text().split("\n## ")[1:]:
+        blocks = re.findall(r"```\w+\n(.*?)```", section, re.DOTALL)
+        files = dict(named.groups() for block in blocks if (named := re.match(r"# (\S+\.\w+)\n(.*)", block, re.DOTALL)))
+        lines = [line for block in blocks for line in block.splitlines() if line.startswith("agent-runtime ")]
+        found[section.partition("\n")[0]] = files, [shlex.split(line, comments=True)[1:] for line in lines]
+    return found
+
+
+def follow(cli, section, *smaller):
+    files, commands = section
+    for name, text in files.items():
+        Path(name).write_text(text)
+    return [cli.text(*command, *(smaller if command[0] in ("tune", "compare") else ())) for command in commands]
+
+
+def test_the_tutorial_compares_the_example_from_a_single_file(cli):
+    steps = sections("tutorial.md")
+    example = (ROOT / "plugins/example/hinge.py").read_text()
+    assert steps["Write the objective"][0]["hinge.py"] == example and len(example.splitlines()) < 40
+    [settings] = follow(cli, steps["Write the objective"])
+    assert "The lead that is enough" in settings
+    assert "The lead that is enough" in cli.text("tune", "--optimizer=hinge", "--help")
+    [table] = follow(cli, steps["Compare it"], "--episodes", 8, "--eval-episodes", 2, "--seeds", 1, "--workers", 1)
+    assert "hinge:lora" in table and Path("comparison/comparison.csv").exists()
+
+
+def test_the_example_installs_and_passes_its_own_test(tmp_path):
+    example, files = ROOT / "plugins/example", sections("tutorial.md")
+    for name in ("pyproject.toml", "test_hinge.py"):
+        assert [found[name] for found, _ in files.values() if name in found] == [(example / name).read_text()]
+    install = ["pip", "install", "--quiet", "--no-deps", "--no-build-isolation", "--target", ".", example]
+    subprocess.run([sys.executable, "-m", *install], check=True)
+    test = (example / "test_hinge.py").read_text()
+    listing = "from agent_runtime import Runtime\nprint(Runtime.open().plugins('hinge'))"
+    shown = subprocess.check_output([sys.executable, "-c", f"{test}\ntest_it_conforms()\n{listing}"], text=True)
+    assert "source='hinge'" in shown and "error=None" in shown
+
+
+@pytest.mark.parametrize("heading", ["A Gymnasium environment", "A reward function", "A torch module"])
+def test_each_how_to_ends_with_a_better_skill(cli, heading):
+    guide = sections("bring-your-own.md")
+    follow(cli, guide[heading], "--rounds", 2, "--episodes", 64, "--workers", 1)
+    active = [skill for skill in cli.json("latent", "list") if skill["active"]]
+    assert [skill["origin"] for skill in active] == ["tuned"]
