@@ -117,7 +117,15 @@ class Contests:
         def measure(runtime: Runtime, _: Path, missing: list[str]) -> dict[str, Figures]:
             changes = {f"{cell}.{key}": value for cell in missing for key, value in settings[cell].items()}
             result = runtime.compare(
-                tasks, missing, settings=changes, sequential=terms.sequential, shifted=terms.shifted, seeds=1, seed=terms.seeds[0], episodes=terms.episodes, eval_episodes=terms.eval_episodes
+                tasks,
+                missing,
+                settings=changes,
+                sequential=terms.sequential,
+                shifted=terms.shifted,
+                seeds=1,
+                seed=terms.seeds[0],
+                episodes=terms.episodes,
+                eval_episodes=terms.eval_episodes,
             )
             return {
                 cell: {

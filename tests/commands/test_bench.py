@@ -93,12 +93,16 @@ def test_planning_times_every_item(cli):
     assert (empty["items"], empty["planned"]) == (20, 18)
 
 
-@pytest.mark.parametrize(("name", "arms", "stages"), [("objectives", 7, 1), ("parts", 6, 1), ("continual", 7, 4)])
+@pytest.mark.parametrize(
+    ("name", "arms", "stages"), [("objectives", 7, 1), ("parts", 6, 1), ("continual", 7, 4)]
+)
 def test_the_quick_preset_searches_step_sizes_and_scores_every_arm(cli, write_yaml, name, arms, stages):
     write_yaml("runtime.yaml", SMALL)
     figures = cli.json("bench", name, "--set", "preset=quick")
     assert len(figures["scores"]) == 2 * arms * stages
     assert {one["label"] for one in figures["searches"]} == set(figures["settings"])
-    assert all(turn["metrics"]["kl"] == pytest.approx(0.05, rel=0.3) for turn in figures["turns"] if turn["metrics"])
+    assert all(
+        turn["metrics"]["kl"] == pytest.approx(0.05, rel=0.3) for turn in figures["turns"] if turn["metrics"]
+    )
     assert any(turn["metrics"] for turn in figures["turns"])
     assert {turn["episodes"] for turn in figures["turns"]} == ({16, 32} if name == "objectives" else {16})

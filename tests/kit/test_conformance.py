@@ -12,7 +12,13 @@ import toys
 from agent_runtime.contracts import Candidate, Plan, Step
 from agent_runtime.contracts.distributions import Categorical
 from agent_runtime.plugin_host import PluginHost
-from agent_runtime.testing import ConformanceError, check_backbone, check_optimizer, check_planner, check_world
+from agent_runtime.testing import (
+    ConformanceError,
+    check_backbone,
+    check_optimizer,
+    check_planner,
+    check_world,
+)
 from agent_runtime_plugins.optimizers.objectives import Ipo
 
 HOST = PluginHost()
@@ -90,7 +96,9 @@ def test_a_broken_world_is_caught(world, message):
 
 
 def acting(change):
-    return broken(toys.Toy, act=lambda self, *inputs: change(lambda *given: toys.Toy.act(self, *given), *inputs))
+    return broken(
+        toys.Toy, act=lambda self, *inputs: change(lambda *given: toys.Toy.act(self, *given), *inputs)
+    )
 
 
 def distributed(**changes):
@@ -107,12 +115,38 @@ SEEDS = itertools.count()
 @pytest.mark.parametrize(
     ("backbone", "message"),
     [
-        (acting(lambda act, seen, previous, latents, memory: act(seen, previous, latents.detach(), memory)), "differentiable"),
-        (acting(lambda act, seen, previous, latents, memory: act(seen, previous, latents, (0 * memory[0],))), "many calls of one step"),
-        (acting(lambda act, seen, previous, latents, memory: act(seen, previous, latents + latents.mean(0), memory)), "others in its batch"),
-        (broken(toys.Toy, perceive=lambda self, seen: torch.tensor(seen - seen.mean(0))), "each observation by itself"),
+        (
+            acting(
+                lambda act, seen, previous, latents, memory: act(seen, previous, latents.detach(), memory)
+            ),
+            "differentiable",
+        ),
+        (
+            acting(
+                lambda act, seen, previous, latents, memory: act(seen, previous, latents, (0 * memory[0],))
+            ),
+            "many calls of one step",
+        ),
+        (
+            acting(
+                lambda act, seen, previous, latents, memory: act(
+                    seen, previous, latents + latents.mean(0), memory
+                )
+            ),
+            "others in its batch",
+        ),
+        (
+            broken(toys.Toy, perceive=lambda self, seen: torch.tensor(seen - seen.mean(0))),
+            "each observation by itself",
+        ),
         (broken(toys.Toy, encode_text=lambda self, text: np.zeros(5)), "length 6"),
-        (broken(toys.Toy, __init__=lambda self, _=None: toys.Toy.__init__(self, self.Settings(seed=next(SEEDS)))), "different weights"),
+        (
+            broken(
+                toys.Toy,
+                __init__=lambda self, _=None: toys.Toy.__init__(self, self.Settings(seed=next(SEEDS))),
+            ),
+            "different weights",
+        ),
         (distributed(sample=lambda self, streams: np.random.randint(3, size=len(streams))), "own streams"),
         (distributed(log_prob=lambda self, taken: Categorical.log_prob(self, taken) + 1), "normalised"),
         (distributed(kl=lambda self, other: 0 * Categorical.kl(self, other)), "`kl` must agree"),
@@ -139,10 +173,16 @@ def forgetful(self, this_round):
         ({"loss": lambda self, batch: batch.margins.mean()}, "did not learn"),
         ({"improve": vandal}, "changed the frozen backbone"),
         ({"improve": forgetful}, "resumed run would differ"),
-        ({"improve": lambda self, given: Candidate(given.latent + random.random())}, "resumed run would differ"),
+        (
+            {"improve": lambda self, given: Candidate(given.latent + random.random())},
+            "resumed run would differ",
+        ),
         ({"improve": lambda self, given: Candidate(given.latent * np.nan)}, "NaN"),
         ({"improve": lambda self, given: Candidate(given.latent[1:])}, "shape"),
-        ({"improve": lambda self, given: Candidate(given.latent + 1 / len(given.preferences))}, "ZeroDivisionError"),
+        (
+            {"improve": lambda self, given: Candidate(given.latent + 1 / len(given.preferences))},
+            "ZeroDivisionError",
+        ),
         ({"improve": lambda self, given: given.state.update(note="text")}, "only arrays of numbers"),
         ({"schedule": lambda self, task, world: 3}, "not a Schedule"),
         ({"loss": lambda self: 0}, r"Write `def loss\(self, batch\)`"),
@@ -154,7 +194,9 @@ def test_a_broken_optimizer_is_caught(changes, message):
 
 
 def planning(change):
-    return broken(RecipePlanner, plan=lambda self, request: change(lambda: RecipePlanner.plan(self, request), request))
+    return broken(
+        RecipePlanner, plan=lambda self, request: change(lambda: RecipePlanner.plan(self, request), request)
+    )
 
 
 def hopeful(plan, request):
@@ -164,7 +206,10 @@ def hopeful(plan, request):
 @pytest.mark.parametrize(
     ("planner", "message"),
     [
-        (planning(lambda plan, _: Plan([one for one in plan().steps if one.kind != "place"])), "a tool and a station"),
+        (
+            planning(lambda plan, _: Plan([one for one in plan().steps if one.kind != "place"])),
+            "a tool and a station",
+        ),
         (planning(lambda plan, _: Plan([Step(one.recipe, one.batches) for one in plan().steps])), "fuel"),
         (planning(lambda plan, _: plan().steps), "not a Plan"),
         (planning(hopeful), "must raise `UnobtainableError`"),

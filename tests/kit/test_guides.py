@@ -16,7 +16,9 @@ def sections(guide):
     found = {}
     for section in (ROOT / "docs" / guide).read_text().split("\n## ")[1:]:
         blocks = re.findall(r"```\w+\n(.*?)```", section, re.DOTALL)
-        files = dict(named.groups() for block in blocks if (named := re.match(r"# (\S+\.\w+)\n(.*)", block, re.DOTALL)))
+        files = dict(
+            named.groups() for block in blocks if (named := re.match(r"# (\S+\.\w+)\n(.*)", block, re.DOTALL))
+        )
         lines = [line for block in blocks for line in block.splitlines() if line.startswith("agent-runtime ")]
         found[section.partition("\n")[0]] = files, [shlex.split(line, comments=True)[1:] for line in lines]
     return found
@@ -26,7 +28,9 @@ def follow(cli, section, *smaller):
     files, commands = section
     for name, text in files.items():
         Path(name).write_text(text)
-    return [cli.text(*command, *(smaller if command[0] in ("tune", "compare") else ())) for command in commands]
+    return [
+        cli.text(*command, *(smaller if command[0] in ("tune", "compare") else ())) for command in commands
+    ]
 
 
 def test_the_tutorial_compares_the_example_from_a_single_file(cli):
@@ -36,7 +40,9 @@ def test_the_tutorial_compares_the_example_from_a_single_file(cli):
     [settings] = follow(cli, steps["Write the objective"])
     assert "The lead that is enough" in settings
     assert "The lead that is enough" in cli.text("tune", "--optimizer=hinge", "--help")
-    [table] = follow(cli, steps["Compare it"], "--episodes", 8, "--eval-episodes", 2, "--seeds", 1, "--workers", 1)
+    [table] = follow(
+        cli, steps["Compare it"], "--episodes", 8, "--eval-episodes", 2, "--seeds", 1, "--workers", 1
+    )
     assert "hinge:lora" in table and Path("comparison/comparison.csv").exists()
 
 
@@ -48,7 +54,9 @@ def test_the_example_installs_and_passes_its_own_test(tmp_path):
     subprocess.run([sys.executable, "-m", *install], check=True)
     test = (example / "test_hinge.py").read_text()
     listing = "from agent_runtime import Runtime\nprint(Runtime.open().plugins('hinge'))"
-    shown = subprocess.check_output([sys.executable, "-c", f"{test}\ntest_it_conforms()\n{listing}"], text=True)
+    shown = subprocess.check_output(
+        [sys.executable, "-c", f"{test}\ntest_it_conforms()\n{listing}"], text=True
+    )
     assert "source='hinge'" in shown and "error=None" in shown
 
 

@@ -62,10 +62,16 @@ def test_a_reward_function_sees_each_step_of_its_own_episode(open_toy):
     runtime.collect("walk", episodes=16)
     for episode in runtime.episodes("walk"):
         expected = 2 * sum(number * (action - toys.STAY) for number, action in enumerate(episode.actions, 1))
-        assert episode.score == pytest.approx(expected, abs=1e-3) == pytest.approx(2 * episode.events["mine"].sum(), abs=1e-3)
+        assert (
+            episode.score
+            == pytest.approx(expected, abs=1e-3)
+            == pytest.approx(2 * episode.events["mine"].sum(), abs=1e-3)
+        )
 
 
-@pytest.mark.parametrize(("value", "message"), [(lambda *_: math.nan, "gave nan"), (lambda *_: 1 / 0, "failed: Zero")])
+@pytest.mark.parametrize(
+    ("value", "message"), [(lambda *_: math.nan, "gave nan"), (lambda *_: 1 / 0, "failed: Zero")]
+)
 def test_a_faulty_reward_function_is_blamed_and_not_the_world(open_toy, value, message):
     runtime = open_toy(task={"reward": {"mine": 1}}, plugins=[rewarding(value)])
     with pytest.raises(AgentRuntimeError, match=f"^The reward function 'mine' {message}"):
@@ -82,7 +88,10 @@ def test_a_faulty_reward_function_is_blamed_and_not_the_world(open_toy, value, m
     ],
 )
 def test_a_gymnasium_task_is_checked_as_it_is_added(write_yaml, setup, is_remote, message):
-    write_yaml("runtime.yaml", {"world": "gymnasium", "backbone": "linear", "backbones": {"linear": {"id": "CartPole-v1"}}})
+    write_yaml(
+        "runtime.yaml",
+        {"world": "gymnasium", "backbone": "linear", "backbones": {"linear": {"id": "CartPole-v1"}}},
+    )
     with Runtime.open() as runtime, pytest.raises(AgentRuntimeError, match=message):
         runtime.workbench.catalog.is_remote = is_remote
         runtime.add_task({"name": "balance", "prompt": "balance", "setup": setup})

@@ -19,7 +19,14 @@ def make_round():
             for episode in episodes:
                 object.__setattr__(episode, "score", float((episode.actions == paid).sum()))
         return Round(
-            *(1, Schedule(rounds=1), specimen.TASK.model_copy(update={"name": task}), policy, latent, episodes),
+            *(
+                1,
+                Schedule(rounds=1),
+                specimen.TASK.model_copy(update={"name": task}),
+                policy,
+                latent,
+                episodes,
+            ),
             *(Preferences.from_scores(episodes), None, {}, np.random.default_rng(0)),
             weights=weights,
             lasting={} if lasting is None else lasting,

@@ -36,14 +36,18 @@ def test_all_get_the_same_episodes_and_seeds_and_no_skill_is_stored(open_pair):
             return Schedule(rounds=5, episodes=999)
 
         def improve(self, this_round):
-            seen.append([(one.seed, one.actions.tolist(), one.features().sum()) for one in this_round.episodes])
+            seen.append(
+                [(one.seed, one.actions.tolist(), one.features().sum()) for one in this_round.episodes]
+            )
             this_round.episodes[0].features()[:] = 0
             this_round.rollouts(this_round.latent, 1)
             return Candidate(this_round.latent + 9)
 
     runtime = open_pair(plugins=[toys.plugin_of(optimizers=[Spy])])
     settings = {"twin.plugin": "spy", "kl": 0.2}
-    result = runtime.compare("walk", "spy, PGT,bc:full,twin", settings=settings, save_csv="c.csv", save_plot="c.png", **SIZES)
+    result = runtime.compare(
+        "walk", "spy, PGT,bc:full,twin", settings=settings, save_csv="c.csv", save_plot="c.png", **SIZES
+    )
     assert seen[0] == seen[1] != seen[2] == seen[3] and len(seen[0]) == 32
     spy, pgt, cloning, _ = (one for one in result.scores if one.split == "id")
     assert spy.gains == [0, 0] and min(pgt.gains) > 0 and min(cloning.gains) > 0
@@ -59,7 +63,9 @@ def test_all_get_the_same_episodes_and_seeds_and_no_skill_is_stored(open_pair):
 
 def test_a_sequence_shows_forgetting_only_where_weights_are_shared_and_resumes(open_pair):
     def compare(runtime):
-        result = runtime.compare(["walk", "back"], "pgt,ensemble,naive,ewc", sequential=True, rounds=2, save_plot="c.png", **SIZES)
+        result = runtime.compare(
+            ["walk", "back"], "pgt,ensemble,naive,ewc", sequential=True, rounds=2, save_plot="c.png", **SIZES
+        )
         return result, [asdict(replace(turn, seconds=0)) for turn in result.turns]
 
     result, turns = compare(open_pair())

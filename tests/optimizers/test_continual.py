@@ -16,7 +16,9 @@ FIRST, SECOND = (0, 0, 0, 3), (0, 0, 0, -3)
 def chance(this_round, weights, latent, action):
     policy = with_weights(this_round.frozen, weights)
     features = policy.perceive(np.linspace(-2, 2, 9, dtype=np.float32)[:, None])[None]
-    return float(policy.act(features, None, torch.tensor([latent]).float(), ())[0].log_probs[..., action].exp().mean())
+    return float(
+        policy.act(features, None, torch.tensor([latent]).float(), ())[0].log_probs[..., action].exp().mean()
+    )
 
 
 def in_turn(make_round, optimizer):
@@ -30,7 +32,8 @@ def in_turn(make_round, optimizer):
 
 
 @pytest.mark.parametrize(
-    ("baseline", "settings"), [(Replay, {}), (MultiTask, {}), (Distillation, {"strength": 30}), (Ewc, {"strength": 30})]
+    ("baseline", "settings"),
+    [(Replay, {}), (MultiTask, {}), (Distillation, {"strength": 30}), (Ewc, {"strength": 30})],
 )
 def test_each_baseline_forgets_less_than_naive_training(make_round, baseline, settings):
     sizes = {"epochs": 10, "kl": 0.2}
@@ -45,6 +48,8 @@ def test_the_fisher_diagonal_of_the_last_bias_has_a_closed_form(make_round):
     found = fisher_of(learner, learner.lesson(this_round.episodes, this_round.preferences))["head.bias"]
     squares = []
     for episode in this_round.episodes:
-        logits = this_round.frozen.act(torch.tensor(episode.features()[None, :-1]), None, torch.zeros(1, 4), ())[0]
+        logits = this_round.frozen.act(
+            torch.tensor(episode.features()[None, :-1]), None, torch.zeros(1, 4), ()
+        )[0]
         squares.append((np.eye(3)[episode.actions] - logits.log_probs[0].exp().numpy()).sum(0) ** 2)
     assert found == pytest.approx(np.sum(squares, 0) / (16 * 6), rel=1e-4)

@@ -76,7 +76,9 @@ def test_gradients_are_those_of_plain_autograd(make_round):
     found = learner.gradients(scored, Lora().loss(scored.batch))
     plain = type(this_round.frozen)()
     plain.module.requires_grad_()
-    sums = torch.stack([chosen(step_by_step(plain, this_round.latent, one), one) for one in this_round.episodes])
+    sums = torch.stack(
+        [chosen(step_by_step(plain, this_round.latent, one), one) for one in this_round.episodes]
+    )
     ratios, pairs = sums - sums.detach(), this_round.preferences
     (-(0.1 * (ratios[pairs.winners] - ratios[pairs.losers])).sigmoid().log().mean()).backward()
     for name, gradient in zip(learner.parameters, found, strict=True):
@@ -92,7 +94,9 @@ def test_a_round_moves_the_policy_by_the_kl_that_was_asked(make_round, part):
         old = step_by_step(this_round.frozen, this_round.latent, episode)
         kls.append(float((old.exp() * (old - step_by_step(after, candidate.latent, episode))).sum(1).mean()))
     assert np.mean(kls) == pytest.approx(candidate.metrics["kl"], rel=1e-3) == pytest.approx(0.02, rel=0.2)
-    assert bool(candidate.weights) == np.array_equal(candidate.latent, this_round.latent) == (part != "latent")
+    assert (
+        bool(candidate.weights) == np.array_equal(candidate.latent, this_round.latent) == (part != "latent")
+    )
 
 
 def test_parts_build_on_one_another(make_round):
@@ -114,12 +118,18 @@ def test_cloning_takes_the_positives_alone_and_twice_the_episodes(make_round):
     assert cloning.schedule(None, None).episodes == 2 * Lora().schedule(None, None).episodes
 
 
-@given(st.lists(st.tuples(st.integers(0, 39), st.integers(0, 39)), min_size=1, max_size=80), st.integers(2, 12))
+@given(
+    st.lists(st.tuples(st.integers(0, 39), st.integers(0, 39)), min_size=1, max_size=80), st.integers(2, 12)
+)
 def test_every_compared_episode_is_in_a_batch_with_a_rival(pairs, size):
     winners, losers = np.array(pairs).T
     lesson = Lesson([None] * 40, [None] * 40, np.arange(40.0), np.zeros(40), Preferences(winners, losers))
     batches = [lesson.only(rows) for rows in lesson.batches(size, True, np.random.default_rng(0))]
-    seen = {(one.scores[w], one.scores[k]) for one in batches for w, k in zip(one.preferences.winners, one.preferences.losers, strict=True)}
+    seen = {
+        (one.scores[w], one.scores[k])
+        for one in batches
+        for w, k in zip(one.preferences.winners, one.preferences.losers, strict=True)
+    }
     assert seen <= set(pairs) and {n for pair in seen for n in pair} == {*winners, *losers}
     assert all(len(one) <= size + 1 and one.preferences for one in batches)
 

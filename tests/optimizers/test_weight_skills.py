@@ -33,10 +33,16 @@ def test_it_is_stored_played_exported_and_leaks_nowhere(open_toy, part):
 
     runtime.export("walk", "walk.safetensors")
     names = safetensors.numpy.load_file("walk.safetensors").keys()
-    assert not any("words" in name for name in names) and any("eye" in name for name in names) == (part != "vera")
+    assert not any("words" in name for name in names) and any("eye" in name for name in names) == (
+        part != "vera"
+    )
     other = open_toy("other.db", config=LAYERED)
     other.register("walk", file="walk.safetensors")
-    assert actions_of(other.agent("walk")) == actions_of(runtime.agent("walk")) != actions_of(other.agent("walk", 0))
+    assert (
+        actions_of(other.agent("walk"))
+        == actions_of(runtime.agent("walk"))
+        != actions_of(other.agent("walk", 0))
+    )
     with pytest.raises(AgentRuntimeError, match="cannot hold"):
         runtime.export("walk", "walk.npy")
     with pytest.raises(AgentRuntimeError, match="so it is no prompt"):
@@ -50,7 +56,9 @@ def test_later_tasks_leave_an_earlier_tasks_actions_bit_identical(open_toy):
 
     def played():
         runtime.collect("walk", episodes=8, seed=1)
-        return [one.actions.tobytes() for one in runtime.episodes("walk")][-8:], actions_of(runtime.agent("walk"))
+        return [one.actions.tobytes() for one in runtime.episodes("walk")][-8:], actions_of(
+            runtime.agent("walk")
+        )
 
     before = played()
     for optimizer in ("pgt", "full", "naive"):
@@ -79,10 +87,18 @@ def test_a_script_switches_weights_with_its_skills_and_a_latent_optimizer_keeps_
     runtime = open_toy(config=LAYERED, plugins=[biased(**{"head.bias": np.array([-20.0, -20, 20])})])
     runtime.add_task(BACK | {"name": "idle"})
     runtime.tune("walk", optimizer="biased")
-    idle, walk = {"skill": "idle", "until": {"right": 1}, "max_steps": 3, "on_failure": "continue"}, {"skill": "walk"}
-    result = runtime.run({"steps": [idle, walk | {"until": {"right": 9}, "max_steps": 9}, idle | {"until": {"never": 1}}]}, episodes=64)
+    idle, walk = (
+        {"skill": "idle", "until": {"right": 1}, "max_steps": 3, "on_failure": "continue"},
+        {"skill": "walk"},
+    )
+    result = runtime.run(
+        {"steps": [idle, walk | {"until": {"right": 9}, "max_steps": 9}, idle | {"until": {"never": 1}}]},
+        episodes=64,
+    )
     assert result.success_rate == 1
-    last_steps = [outcome.events["right"] - 9 - outcome.results[0] for outcome in runtime.scripts.outcomes(result.id)]
+    last_steps = [
+        outcome.events["right"] - 9 - outcome.results[0] for outcome in runtime.scripts.outcomes(result.id)
+    ]
     assert 0 < np.mean(last_steps) < 2
     version = runtime.tune("walk", optimizer="given", settings={"latent": [1, 1, 1]}).candidate_version
     assert set(actions_of(runtime.agent("walk", version))) == {RIGHT}

@@ -23,7 +23,9 @@ def test_a_minecraft_plan_needs_no_game_and_no_bank(cli):
         "plan", "an", "oak", "boat", "--world", "minecraft", "--tree"
     )
     assert "nether" not in cli.text("plan", "gold sword", "--world", "minecraft")
-    assert "2 held; gather from tree, 4 in all" in cli.text("plan", "stone_pickaxe", "--have", "wood:2", "--tree")
+    assert "2 held; gather from tree, 4 in all" in cli.text(
+        "plan", "stone_pickaxe", "--have", "wood:2", "--tree"
+    )
     assert "learned: collect_wood, version 0" in cli.text("plan", "make me an iron sword")
     assert "Did you mean 'iron_pickaxe'" in cli.error("plan", "iron_pikaxe")
     assert "At most 9 wood" in cli.error("plan", "table", "--have", "wood:10")

@@ -6,7 +6,7 @@ from scipy import stats
 
 from agent_runtime.contracts import seeds
 from agent_runtime.tuning import starts
-from agent_runtime.tuning.statistics import compare, estimate
+from agent_runtime.tuning.statistics import compare, estimate, estimate_over
 
 BEFORE, AFTER = np.random.default_rng(0).normal([[3], [3.4]], 1, (2, 40))
 
