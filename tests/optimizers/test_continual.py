@@ -10,7 +10,7 @@ from agent_runtime_plugins.optimizers.continual.rehearsing import MultiTask, Rep
 from agent_runtime_plugins.optimizers.continual.restraining import Distillation, Ewc, fisher_of
 from agent_runtime_plugins.optimizers.continual.shared import Naive
 
-FIRST, SECOND = (0, 0, 0, 3), (0, 0, 0, -3)
+FIRST, SECOND = (0, 0, 0, 0), (0, 0, 0, 4)
 
 
 def chance(this_round, weights, latent, action):
@@ -33,13 +33,21 @@ def in_turn(make_round, optimizer):
 
 @pytest.mark.parametrize(
     ("baseline", "settings"),
-    [(Replay, {}), (MultiTask, {}), (Distillation, {"strength": 30}), (Ewc, {"strength": 30})],
+    [(Replay, {}), (Distillation, {"strength": 30}), (Ewc, {"strength": 30})],
 )
 def test_each_baseline_forgets_less_than_naive_training(make_round, baseline, settings):
     sizes = {"epochs": 10, "kl": 0.2}
     learnt, naively, _ = in_turn(make_round, Naive(Naive.Settings(**sizes)))
     _, kept, gain = in_turn(make_round, baseline(baseline.Settings(**sizes, **settings)))
     assert naively < learnt - 0.03 and kept > naively + 0.03 and gain > 0.1
+
+
+def test_multi_task_training_starts_anew_and_serves_both_tasks(make_round):
+    optimizer = MultiTask(MultiTask.Settings(epochs=10, kl=0.2))
+    untuned = make_round()
+    _, kept, gain = in_turn(make_round, optimizer)
+    assert kept > chance(untuned, {}, FIRST, 2) + 0.03 and gain > 0.1
+    assert optimizer.start(make_round(lasting={"model/head.bias": np.zeros(3)})) == {}
 
 
 def test_the_fisher_diagonal_of_the_last_bias_has_a_closed_form(make_round):

@@ -36,11 +36,16 @@ class Linear(Backbone):
         super().__init__(settings)
         with made(self.settings.id, self.settings.arguments, self.settings.imports) as env:
             self._seen, actions = env.observation_space, env.action_space
-        self._is_discrete = isinstance(actions, spaces.Discrete) and actions.start == 0
+        self._is_discrete = isinstance(actions, spaces.Discrete) and int(actions.start) == 0
         if not (self._is_discrete or isinstance(actions, spaces.Box)):
             raise AgentRuntimeError(
                 f"The linear backbone takes Box actions or Discrete ones from 0, not {actions}."
             )
+        flat = spaces.flatten_space(self._seen)
+        assert isinstance(flat, spaces.Box)
+        # Bounded values are scaled to about 1, or small ones would hardly be learnt from.
+        reach = np.maximum(abs(flat.low), abs(flat.high))
+        self._scales = np.append(np.where((reach > 0) & (reach < 1e6), reach, 1), 1)
         self._shape = spaces.flatdim(self._seen) + 1, spaces.flatdim(actions)
         self.latent_size = self._shape[0] * self._shape[1]
         if self.latent_size > MOST_LATENT_SIZE:
@@ -62,7 +67,7 @@ class Linear(Backbone):
             raise AgentRuntimeError(
                 f"This linear backbone is for {self.settings.id}, whose observations differ."
             )
-        return torch.tensor(flat, dtype=torch.float32)
+        return torch.tensor(flat / self._scales, dtype=torch.float32)
 
     def act(
         self, features: Tensor, previous_actions: Tensor, latents: Tensor, memory: Memory
