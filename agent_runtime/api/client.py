@@ -116,6 +116,10 @@ class Client:
     def improve(self, goal: str | Mapping[str, int], **options: Any) -> replies.Job:
         return self._one(replies.Job, "POST", "/api/jobs", {"kind": "improve", "goal": goal, **options})
 
+    def compare(self, tasks: Sequence[str], optimizers: Sequence[str], **options: Any) -> replies.Job:
+        job = {"kind": "compare", "tasks": list(tasks), "optimizers": list(optimizers)} | options
+        return self._one(replies.Job, "POST", "/api/jobs", job)
+
     def plan(self, goal: str | Mapping[str, int], **options: Any) -> dict[str, Any]:
         return self.request("POST", "/api/plans", json={"goal": goal, **options}).json()
 

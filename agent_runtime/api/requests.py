@@ -159,8 +159,27 @@ class RunJob(Request):
     backbone: Name | None = None
 
 
+class CompareJob(Request):
+    kind: Literal["compare"]
+    tasks: list[Name] = Field(min_length=1, max_length=100)
+    optimizers: list[Name] = Field(min_length=1, max_length=100, description="Each `NAME` or `NAME:PART`.")
+    settings: Annotated[dict[str, JsonValue], AfterValidator(_storable)] | None = Field(
+        default=None, description="`NAME.KEY`, or `KEY` for all that have it."
+    )
+    sequential: bool = False
+    shifted: bool = True
+    source: SourceName = "reward"
+    seeds: Count | None = Field(default=None, ge=1, le=100)
+    seed: Number = 0
+    rounds: Count | None = Field(default=None, ge=1, le=MOST_ROUNDS)
+    episodes: Count | None = Field(default=None, ge=2, le=MOST_EPISODES, description="A round.")
+    budget: Count | None = Field(default=None, ge=1, le=LARGEST)
+    eval_episodes: Count | None = Field(default=None, ge=2, le=MOST_EPISODES)
+    backbone: Name | None = None
+
+
 TaskJob = TuneJob | EvalJob | CollectJob | VideoJob
-NewJob = TaskJob | RunJob | ImproveJob
+NewJob = TaskJob | RunJob | ImproveJob | CompareJob
 
 
 class NewLabel(Request):

@@ -23,7 +23,7 @@ app = typer.Typer(no_args_is_help=True, help="Submit, list, follow and cancel a 
 Url = Annotated[
     str | None, typer.Option("--url", metavar="URL", help="Else AGENT_RUNTIME_URL, or the bank's host.")
 ]
-Kind = Literal["tune", "eval", "collect", "video", "run", "improve"]
+Kind = Literal["tune", "eval", "collect", "video", "run", "improve", "compare"]
 JobId = Annotated[int, typer.Argument(metavar="ID")]
 Count = Annotated[int | None, typer.Option(metavar="N")]
 Wait = Annotated[bool, typer.Option("--wait", help="Follow it to its end. Exit with 1 unless it succeeds.")]
@@ -44,12 +44,17 @@ def _connected(context: typer.Context, url: str | None) -> Iterator[Client]:
 def submit(
     context: typer.Context,
     kind: Annotated[Kind, typer.Argument(case_sensitive=False)],
-    task: Annotated[str, typer.Argument(metavar="TASK", help="For `run`, a script; for `improve`, an item.")],
+    task: Annotated[str, typer.Argument(metavar="TASK", help="Or a script, an item, or tasks with commas.")],
     optimizer: Annotated[str | None, typer.Option(metavar="NAME")] = None,
     train: options.Train = None,
     source: Annotated[
         Literal["reward", "labels", "demos"] | None, typer.Option("--from", case_sensitive=False)
     ] = None,
+    optimizers: Annotated[str | None, typer.Option(metavar="NAME[:PART],...")] = None,
+    sequential: options.Sequential = False,
+    shifted: Annotated[bool | None, typer.Option("--shifted/--no-shifted", show_default=False)] = None,
+    seeds: Count = None,
+    eval_episodes: Count = None,
     judge: options.Judge = None,
     prompt: options.Prompt = None,
     rounds: Count = None,
@@ -77,12 +82,16 @@ def submit(
             **{"episodes": episodes, "budget": budget, "per_start": per_start, "version": version},
             **{"split": split, "seed": seed, "settings": options.settings(changes) or None},
             **{"untuned": untuned or None, "memory": memory, "skill": skill, "world": world},
+            **{"optimizers": optimizers and optimizers.split(","), "sequential": sequential or None},
+            **{"shifted": shifted, "seeds": seeds, "eval_episodes": eval_episodes},
             **{"train": train, "planner": planner, "backbone": backbone},
         }
         request = {key: value for key, value in given.items() if value is not None}
         if kind == "run":
             with nullcontext() if url else _with_lines(context, task, planner, backbone):
                 job = client.run(_script(task), **request)
+        elif kind == "compare":
+            job = client.compare(task.split(","), request.pop("optimizers", []), **request)
         elif kind == "improve":
             job = client.improve(task, **request)
         else:
@@ -173,6 +182,12 @@ def _summary(job: Job) -> str:
     if job.kind == "run" and result:
         figure = score(result["success_rate"], result["interval"], "success")
         return f"Run {result['id']}: {figure} of {result['episodes']} episodes succeeded."
+    if job.kind == "compare" and result:
+        gains = {
+            one["optimizer"]: one["relative_gain"] for one in result["summaries"] if one["split"] == "id"
+        }
+        figures = [f"{name} {gain['mean']:+.1%}" for name, gain in gains.items() if gain]
+        return f"Mean gains: {', '.join(figures) or 'see --json'}."
     if job.kind == "collect" and result:
         return f"Version {result['version']} played {result['episodes']} episodes."
     if "mean" in result:

@@ -126,13 +126,15 @@ class Contest:
             arena, course, field.prompt, entropy, within(arena.checkpoint_arrays(), "lasting")
         )
         player, readings = learnt.player, []
-        latents = {turn.task: np.array(turn.latent, np.float32) for turn in earlier} | {
-            field.name: player.latent
-        }
+        latents = {**arena.checkpoint.get("latents", {}), field.name: player.latent.tolist()}
         for other in sequence:
             if (course.optimizer.shares_weights or other is field) and learnt.is_updated:
                 readings += self._read(
-                    other, seed, label, latents.get(other.name, other.prompt.latent), player.weights
+                    other,
+                    seed,
+                    label,
+                    np.array(latents.get(other.name, other.prompt.latent), np.float32),
+                    player.weights,
                 )
             elif earlier:
                 readings += [one for one in earlier[-1].readings if one.task == other.name]
@@ -145,13 +147,12 @@ class Contest:
             skill_bytes=player.latent.nbytes + _packed_size(player.weights),
             lasting_bytes=_packed_size(learnt.lasting),
             metrics=learnt.reports[-1].metrics if learnt.reports else {},
-            latent=player.latent.tolist() if self._terms.sequential else [],
         )
         self._turns.append(turn)
-        carried = (
-            {} if field is sequence[-1] else {f"lasting/{name}": one for name, one in learnt.lasting.items()}
-        )
-        arena.save({"turns": [asdict(one) for one in self._turns], "rounds": []}, carried)
+        if field is sequence[-1]:
+            latents, learnt.lasting = {}, {}
+        carried = {f"lasting/{name}": one for name, one in learnt.lasting.items()}
+        arena.save({"turns": [asdict(one) for one in self._turns], "rounds": [], "latents": latents}, carried)
         return turn
 
     def _read(

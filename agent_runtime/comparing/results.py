@@ -53,7 +53,6 @@ class Turn:
     skill_bytes: int
     lasting_bytes: int
     metrics: dict[str, float]
-    latent: list[float]
 
 
 @dataclass(frozen=True)

@@ -44,7 +44,7 @@ class _Attempt:
                 runtime.workbench.on_finish = lambda bank, result: self._succeed(bank, asdict(result))
                 if job.kind == "video":
                     self._film(runtime, **request)
-                elif job.kind in ("run", "improve"):
+                elif job.kind in ("run", "improve", "compare"):
                     getattr(runtime, job.kind)(**request)
                 else:
                     getattr(runtime, _METHODS[job.kind])(job.task, **request)

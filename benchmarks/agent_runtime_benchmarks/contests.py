@@ -128,11 +128,7 @@ class Contests:
                 eval_episodes=terms.eval_episodes,
             )
             return {
-                cell: {
-                    "turns": [
-                        asdict(replace(one, latent=[])) for one in result.turns if one.optimizer == cell
-                    ]
-                }
+                cell: {"turns": [asdict(one) for one in result.turns if one.optimizer == cell]}
                 for cell in missing
             }
 

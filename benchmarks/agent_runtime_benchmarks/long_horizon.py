@@ -39,7 +39,7 @@ class LongHorizon(Benchmark):
     name = "long-horizon"
 
     class Settings(_Settings):
-        improvements: int = Field(default=3, ge=0, le=100, description="Runs of `improve`, from the prompts.")
+        improvements: int = Field(default=5, ge=0, le=100, description="Runs of `improve`, from the prompts.")
         goals: list[str] = Field(default=list(GOALS), min_length=1)
 
     def run(self, open_runtime: Callable[[Path], Any], folder: Path) -> Findings:
@@ -60,7 +60,7 @@ class LongHorizon(Benchmark):
         tables = [table(headings, map(_line, rows))]
         if given.improvements:
             sets.improved("tuned", 1)
-            columns = ("From", "`improve diamond` tuned", "Gain in its trial", "Promoted")
+            columns = ("From", "Goal", "Skill tuned", "Gain in its trial", "Promoted")
             tables.append(table(columns, map(_improvement_line, sets.improvements)))
         return Findings({"rows": rows, "improvements": sets.improvements}, "\n\n".join(tables))
 
@@ -81,7 +81,13 @@ def _improvement_line(result: Figures) -> list[str]:
     trial = result["trial"]
     gain = score(trial["gain"], trial["interval"], "success", "+") if trial else "no trial"
     start = "the tuned skills" if result["start"] == "tuned" else "the prompts, in turn"
-    return [start, result["task"].partition(".")[2], gain, "yes" if result["promoted"] else "no"]
+    return [
+        start,
+        *result["goal"],
+        result["task"].partition(".")[2],
+        gain,
+        "yes" if result["promoted"] else "no",
+    ]
 
 
 class CrafterScore(Benchmark):

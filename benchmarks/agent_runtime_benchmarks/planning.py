@@ -1,5 +1,6 @@
 """`bench planning`: how long a plan takes."""
 
+import gc
 import random
 import time
 from collections.abc import Callable
@@ -33,6 +34,7 @@ class PlanningSpeed(Benchmark):
             book, planner = book_of(runtime.workbench, self.settings.world), runtime.scripts.planner(None)
         chance, rows = random.Random(self.settings.seed), []
         ingredients = sorted({item for recipe in book.recipes for item in recipe.uses})
+        gc.collect()  # Or the collection that loading has made due would be charged to some item.
         for start, kinds in (("empty", 0), ("random", min(KINDS_HELD, len(ingredients)))):
             took, planned = [], 0
             for item in book.ways:

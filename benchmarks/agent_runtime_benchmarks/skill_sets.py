@@ -13,7 +13,8 @@ from agent_runtime_benchmarks.tuned import tuned
 
 HOME = "crafter.collect_diamond"
 """The task in whose folder the cells of whole plans are kept."""
-GOAL = "diamond"
+IMPROVED_GOALS = ("diamond", "diamond", "diamond", "stone_pickaxe", "iron_pickaxe")
+"""In turn, and then again."""
 
 
 class SkillSets:
@@ -59,7 +60,7 @@ class SkillSets:
 
 def _improve(skills: Figures, seed: int, runtime: Runtime, _: Path) -> Figures:
     _install(runtime, skills)
-    result = runtime.improve(GOAL, seed=seed)
+    result = runtime.improve(IMPROVED_GOALS[(seed - 1) % len(IMPROVED_GOALS)], seed=seed)
     entry, latent = runtime.task(result.task), runtime.skill(result.task).latent.tolist()
     changed = {"latent": latent} | ({} if entry.builtin else {"task": entry.task.definition()})
     return {"result": asdict(result), "changed": {result.task: changed} if result.promoted else {}}

@@ -63,7 +63,9 @@ def test_a_stored_skill_is_the_policy_that_was_trained(make_round, part):
     trained = learner.score(learner.lesson(this_round.episodes, this_round.preferences), False).batch
     candidate = learner.candidate({})
     stored = with_weights(this_round.frozen, checked_weights(candidate.weights, this_round.frozen, ""))
-    expected = [float(chosen(step_by_step(stored, candidate.latent, one), one)) for one in this_round.episodes]
+    expected = [
+        float(chosen(step_by_step(stored, candidate.latent, one), one)) for one in this_round.episodes
+    ]
     assert trained.log_probs.tolist() == pytest.approx(expected, abs=1e-4)
     assert trained.log_ratios.abs().max() > 0.005
 

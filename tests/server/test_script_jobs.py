@@ -1,8 +1,10 @@
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import smithy
+import toys
 from agent_runtime import HostError
 from hosts import RunningHost
 
@@ -31,3 +33,24 @@ def test_scripts_and_improvements_run_as_jobs(tmp_path, cli):
             assert refusal.value.status == 422
         with pytest.raises(HostError, match="gives no pictures"):
             client.save_run_video(run.id, "run.mp4")
+
+
+def test_a_comparison_and_a_skill_with_weights_are_served(start_host, tmp_path):
+    (tmp_path / "hinge.py").write_text((Path(__file__).parents[2] / "plugins/example/hinge.py").read_text())
+    client = start_host(backbone="layered", plugin_files=["hinge.py"]).client
+    job = client.wait(client.compare(["walk"], ["hinge:full", "pgt"], seeds=1, episodes=16).id)
+    assert [one["gain"] > 0 for one in job.result["scores"]] == [True, True]
+    job = client.wait(
+        client.submit(
+            "tune", "walk", optimizer="hinge", train="full", settings={"kl": 2}, episodes=16, rounds=1
+        ).id
+    )
+    assert job.result["promoted"] and client.skill("walk", 1).weights_file
+    with client.agent("walk") as tuned, client.agent("walk", 0) as untuned:
+        rights = [
+            sum(agent.act(np.zeros(2, np.float32)) == toys.RIGHT for _ in range(40))
+            for agent in (tuned, untuned)
+        ]
+    assert rights[0] > 30 > rights[1]
+    [listed] = [one for one in client.request("GET", "/api/plugins").json() if one["name"] == "hinge"]
+    assert listed["settings"]["properties"]["margin"]["default"] == 5

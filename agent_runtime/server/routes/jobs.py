@@ -6,6 +6,7 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Body, HTTPException, Query
 
 from agent_runtime.api import replies, requests
+from agent_runtime.comparing import entrants
 from agent_runtime.planning import goals, script_files
 from agent_runtime.planning.scripts import Given
 from agent_runtime.server.host import Host, TheHost
@@ -26,6 +27,9 @@ def submit_job(host: TheHost, job: Annotated[requests.NewJob, Body(discriminator
     elif isinstance(job, requests.ImproveJob):
         plan = host.runtime.plan(job.goal, world=job.world, planner=job.planner, backbone=job.backbone)
         subject, request["goal"] = f"{plan.world}:{goals.described(plan.goal)}", plan.goal
+    elif isinstance(job, requests.CompareJob):
+        request["tasks"] = [entry.task.full_name for entry in entrants.tasks(host.workbench, job.tasks)]
+        subject = f"{', '.join(request['tasks'])}: {', '.join(job.optimizers)}"[:300]
     else:
         subject = _checked_task(host, job)
     with host.bank.write() as bank:

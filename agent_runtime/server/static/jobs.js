@@ -64,6 +64,10 @@ function outcomeOf({ state, kind, progress, result, error }) {
     const rate = score({ mean: result.success_rate, interval: result.interval }, "success");
     return h("a", { href: runLink(result.id) }, `Run ${result.id}: ${rate} succeed`);
   }
+  if (kind === "compare") {
+    const gains = result.summaries.filter((one) => one.split === "id" && one.relative_gain);
+    return `Mean gains: ${gains.map((one) => `${one.optimizer} ${score(one.relative_gain, "success")}`).join(", ")}`;
+  }
   if (kind === "improve") return `${result.task}: ${result.reason}`;
   if (kind === "video") return `Filmed version ${result.version}.`;
   if (kind === "collect") return `Version ${result.version} played ${result.episodes} episodes.`;

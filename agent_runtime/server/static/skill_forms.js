@@ -15,6 +15,7 @@ export function askTuning({ task, submit }) {
     field("Learn from", select("source", sources.filter(Boolean))),
     sources[0] && field("Who judges the trial", select("judge", [["reward", "The reward"], ["person", "I do, blind"]])),
     field("Optimizer", h("input", { name: "optimizer", placeholder: "the configured one" })),
+    field("Part to train", h("input", { name: "train", placeholder: "latent, lora, bitfit, vera or full" })),
     field("Rounds", number("rounds", "the optimizer chooses")),
     field("Episodes a round", number("episodes", "the optimizer chooses")),
   ];
