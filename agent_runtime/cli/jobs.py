@@ -86,7 +86,7 @@ def submit(
             **{"shifted": shifted, "seeds": seeds, "eval_episodes": eval_episodes},
             **{"train": train, "planner": planner, "backbone": backbone},
         }
-        request = {key: value for key, value in given.items() if value is not None}
+        request: dict[str, Any] = {key: value for key, value in given.items() if value is not None}
         if kind == "run":
             with nullcontext() if url else _with_lines(context, task, planner, backbone):
                 job = client.run(_script(task), **request)
