@@ -1,14 +1,15 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
+PIP_FLAGS := --quiet --disable-pip-version-check
 
-.PHONY: install demo test lint
+.PHONY: install demo test lint minestudio minerl test-minestudio
 install: $(INSTALLED)
 
 $(INSTALLED): pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --disable-pip-version-check torch==2.13.0
-	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[dev]'
+	$(BIN)/pip install $(PIP_FLAGS) torch==2.13.0
+	$(BIN)/pip install $(PIP_FLAGS) --editable '.[dev]'
 	$(BIN)/python -m compileall -q agent_runtime latent_store plugins benchmarks
 	touch $@
 
@@ -23,3 +24,23 @@ lint: $(INSTALLED)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Neither library resolves beside the packages above, so each has an environment of its own.
+minestudio: .venv-minestudio/.installed
+minerl: .venv-minerl/.installed
+
+.venv-minestudio/.installed: pyproject.toml requirements/minestudio.txt requirements/minestudio-no-deps.txt
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/pip install $(PIP_FLAGS) -r requirements/minestudio.txt --editable .
+	$(@D)/bin/pip install $(PIP_FLAGS) --no-deps -r requirements/minestudio-no-deps.txt
+	touch $@
+
+# This compiles the game, which takes Java 8 and several minutes.
+.venv-minerl/.installed: requirements/minerl.txt
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/pip install $(PIP_FLAGS) -r requirements/minerl.txt
+	touch $@
+
+test-minestudio: minestudio
+	.venv-minestudio/bin/pip install $(PIP_FLAGS) hypothesis pytest pytest-xdist
+	.venv-minestudio/bin/pytest --numprocesses 2 --quiet tests/with_minestudio

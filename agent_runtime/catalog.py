@@ -45,7 +45,7 @@ class Catalog:
         name = lowered(name)
         self._check_entries(kind)
         self.host.warn_of_rivals(kind, name)
-        plugin_class, settings = self.plugin_class(kind, name), self._settings(kind, name, overrides or {})
+        plugin_class, settings = self.plugin_class(kind, name), self.settings(kind, name, overrides or {})
         with blaming(f"The {kind} {name!r}"):
             return plugin_class(settings)
 
@@ -95,7 +95,7 @@ class Catalog:
             for name in self._entries(kind):
                 self.plugin_class(kind, name)
 
-    def _settings(self, kind: str, name: str, overrides: Mapping[str, Any]) -> Any:
+    def settings(self, kind: str, name: str, overrides: Mapping[str, Any]) -> Any:
         overrides = lowered(dict(overrides))
         entry = self._entries(kind).get(name, {})
         configured = {key: entry[key] for key in entry.keys() - {"plugin", *overrides}}

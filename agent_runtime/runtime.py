@@ -10,7 +10,7 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from agent_runtime import arguments, enrolment, media, registration, skill_files, tune_requests
+from agent_runtime import arguments, checkup, enrolment, media, registration, skill_files, tune_requests
 from agent_runtime.archive import Archive
 from agent_runtime.config import MOST_EPISODES, MOST_WORKERS, USUAL_SCRIPT_EPISODES, Config
 from agent_runtime.continual import Continual
@@ -103,6 +103,10 @@ class Runtime:
         """All, or those of any kind that have this name, or that the config gives it."""
         return self._catalog.host.listing() if name is None else self._catalog.described(lowered(name))
 
+    def doctor(self, names: Sequence[str] = ()) -> list[checkup.Finding]:
+        """What the named plugins, or else all, need of this machine."""
+        return checkup.checkup(self._catalog, self.config, names)
+
     def tasks(self) -> list[TaskEntry]:
         return self._tasks.all()
 
@@ -126,7 +130,7 @@ class Runtime:
             entry = TaskEntry(self._tasks.check(dict(file), "The task"), False, None, Path())
         else:
             entry = TaskEntry(self._tasks.read(Path(file)), False, None, Path(file).parent)
-        self._tasks.check_new(entry.task, "The task")
+        self._tasks.check_reach(entry.task, "The task")
         enrolment.enrol(self._bank, entry, self.workbench.assign(entry, backbone))
         return self.task(entry.task.full_name)
 

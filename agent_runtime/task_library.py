@@ -8,7 +8,6 @@ from typing import Any
 from agent_runtime import yaml_files
 from agent_runtime.catalog import Catalog
 from agent_runtime.contracts import AgentRuntimeError, Task, UnknownNameError, validate
-from agent_runtime.contracts.errors import blaming
 from agent_runtime.contracts.settings import lowered
 from latent_store import Bank, TaskRevision
 
@@ -30,7 +29,7 @@ class TaskEntry:
 class TaskLibrary:
     def __init__(self, bank: Bank, catalog: Catalog, default_world: str) -> None:
         self._bank, self._catalog, self._default_world = bank, catalog, default_world
-        self._builtins: dict[Path, Task] = {}
+        self._builtins: dict[str, Task] = {}
         self._files: dict[str, Mapping[str, Path]] = {}
 
     def full_name(self, name: str, world: str | None = None) -> str:
@@ -81,7 +80,7 @@ class TaskLibrary:
             task = self.check(yaml_files.parse(carried, source), f"The task in {source}")
             if task.full_name != self.full_name(name):
                 raise
-        self.check_new(task, source)
+        self.check_reach(task, source)
         if task.prompt.text is None:
             raise AgentRuntimeError(
                 f"This bank has no task {task.full_name}, and {source} does not carry its prompt's file. "
@@ -116,24 +115,21 @@ class TaskLibrary:
             validate(world.Setup, task.variant("ood").setup, f"{source}, shifted.setup")
         return task.model_copy(update={"reward": reward, "mask": mask})
 
-    def check_new(self, task: Task, source: str) -> None:
-        """What is checked once, as a user's task is added."""
+    def check_reach(self, task: Task, source: str) -> None:
         setups = [task.setup, task.shifted and task.variant("ood").setup]
         model = self._catalog.world(task.world).Setup
         given = [model.model_validate(setup) for setup in setups if setup]
         self._catalog.check_reach(given, f"{source}: the set-up's keys")
-        for setup in given:
-            with blaming(f"The world {task.world!r}"):
-                self._catalog.world(task.world).check_setup(setup)
 
     def _entry(self, full_name: str, stored: TaskRevision | None) -> TaskEntry | None:
         world, _, bare_name = full_name.rpartition(".")
         if stored is None or stored.builtin:
             file = self._builtin_files(world).get(bare_name)
             if file is not None:
-                if file not in self._builtins:
-                    self._builtins[file] = self.read(file)
-                task = self._builtins[file]
+                if full_name not in self._builtins:
+                    keys = {"world": world} | yaml_files.read(file, "task file")
+                    self._builtins[full_name] = self.check(keys, str(file))
+                task = self._builtins[full_name]
                 unchanged = stored is not None and stored.definition == task.definition()
                 return TaskEntry(task, True, stored if unchanged else None, file.parent)
         if stored is None:
@@ -160,6 +156,8 @@ class TaskLibrary:
 
 
 def _spelt(kind: str, name: str, known: list[str]) -> str:
+    if name in known:
+        return name
     for candidate in known:
         if lowered(candidate) == lowered(name):
             return candidate

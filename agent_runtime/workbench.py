@@ -6,6 +6,7 @@ from agent_runtime import arguments, enrolment
 from agent_runtime.catalog import Catalog
 from agent_runtime.config import Config
 from agent_runtime.contracts import AgentRuntimeError, Backbone, Progress, Split, World
+from agent_runtime.contracts.errors import blaming
 from agent_runtime.plugin_host import PluginHost
 from agent_runtime.task_library import TaskEntry, TaskLibrary
 from agent_runtime.tuning.assignment import Assignment
@@ -45,8 +46,10 @@ class Workbench:
         return entry
 
     def assign(self, entry: TaskEntry, backbone: str | None) -> Assignment:
+        with blaming(f"The world {entry.task.world!r}"):
+            self.catalog.world(entry.task.world).check_task(entry.task)
         world, policy, name = self.players(entry.task.world, backbone)
-        computed = entry.task.reward.keys() - {*world.events, "reward"}
+        computed = [name for name in entry.task.reward if name != "reward" and name not in world.events]
         rewards = {one: Blueprint.of(self.catalog.build("reward", one)) for one in sorted(computed)}
         return Assignment(entry.task, world, policy, name, rewards)
 
@@ -56,7 +59,7 @@ class Workbench:
         plugin, played = self.catalog.backbone(name), self.catalog.world(world)
         if plugin.worlds is not None and played.name not in plugin.worlds:
             raise AgentRuntimeError(f"Backbone {name!r} plays {', '.join(plugin.worlds)}, not {world}.")
-        return played, plugin, name
+        return played.suited_to(plugin), plugin, name
 
     def workshop(self, entry: TaskEntry, assignment: Assignment) -> Workshop:
         revision = enrolment.enrol(self.bank, entry, assignment)

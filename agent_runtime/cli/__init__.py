@@ -36,6 +36,7 @@ for command in (
     planning.run,
     planning.improve,
     listing.plugins,
+    listing.doctor,
     building.pretrain,
     building.bench,
 ):

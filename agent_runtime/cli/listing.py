@@ -1,4 +1,4 @@
-"""`plugins`, and a plugin's settings as help."""
+"""`plugins`, `doctor`, and a plugin's settings as help."""
 
 from __future__ import annotations
 
@@ -32,6 +32,37 @@ def plugins(
     else:
         for info in found:
             _print_settings(info)
+
+
+def doctor(
+    context: typer.Context,
+    names: Annotated[list[str] | None, typer.Argument(metavar="[PLUGIN]...", help="Else all.")] = None,
+    as_json: options.Json = False,
+) -> None:
+    """Check what plugins need of this machine, such as Java for Minecraft, and say how to get it.
+
+    It exits with 1 if a named plugin lacks anything or, with no names, the configured world or backbone.
+    """
+    with opened(context) as runtime:
+        found = runtime.doctor(names or ())
+    faults = [one for one in found if one.needed and not one.ok]
+    if as_json:
+        output.print_json([vars(one) for one in found])
+    else:
+        for index, one in enumerate(found):
+            if not index or (one.kind, one.name) != (found[index - 1].kind, found[index - 1].name):
+                print(
+                    output.printable(
+                        f"The {one.kind} {one.name}{'' if one.needed else ', which is not in use'}"
+                    )
+                )
+            print(output.printable(f"  {'ok     ' if one.ok else 'MISSING'} {one.what}: {one.found}"))
+            if not one.ok:
+                print(output.printable(f"          {one.fix}"))
+        print(
+            f"Missing, of what is needed: {len(faults)}." if faults else "Nothing that is needed is missing."
+        )
+    raise typer.Exit(1 if faults else 0)
 
 
 class WithOptimizerHelp(TyperCommand):

@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-import numpy as np
-
 from agent_runtime.contracts import Episode, Split
+from agent_runtime.tuning.feature_shelf import Reader
 from agent_runtime.tuning.jobs import Start
 from agent_runtime.tuning.players import Player
 from agent_runtime.tuning.run import Run, Workshop
@@ -16,7 +15,7 @@ class Arena(Run):
 
     def forget_features(self) -> None:
         """Those of the prompts' episodes are kept until then."""
-        self._features: dict[str, dict[int, np.ndarray]] = {}
+        self._features: dict[str, dict[int, Reader]] = {}
 
     def enter(self, workshop: Workshop, seed: int, label: str) -> None:
         self.workshop, self._assignment = workshop, workshop.assignment
@@ -26,15 +25,16 @@ class Arena(Run):
         )
 
     def episodes(self, name: str, player: Player, starts: Sequence[Start]) -> list[Episode]:
-        """Features are ready beforehand, so that no optimizer's time includes them. Each gets a copy."""
+        """Features are ready beforehand, so that no optimizer's time includes them."""
         # With the count, since optimizers may ask for different numbers of episodes.
         name, is_shared = f"{self._scene}: {name}, {len(starts)} episodes", player.version is not None
         known = self._features.setdefault(name, {}) if is_shared else {}
         records = self.records(name, player, starts, "id", True, known)
-        for record in records:
-            if record.position not in known:
-                known[record.position] = self.loaded(player, record, None).features()
-        return [self.loaded(player, record, known[record.position].copy()) for record in records]
+        episodes = self.loaded(player, records, known)
+        for record, episode in zip(records, episodes, strict=True):
+            episode.features()
+            known[record.position] = episode.features
+        return episodes
 
     def scored(self, player: Player, starts: Sequence[Start], split: Split) -> dict[int, float]:
         name = f"{self._scene}: Measuring{'' if split == 'id' else ' shifted'}"

@@ -9,7 +9,7 @@ from agent_runtime.contracts.objective import Batch, Objective
 from agent_runtime.contracts.optimizer import Candidate, Optimizer, Round, Schedule
 from agent_runtime.contracts.planner import Plan, Planner, PlanRequest, UnobtainableError
 from agent_runtime.contracts.plans import Flaw, Step, Stock, flaw_in, trimmed
-from agent_runtime.contracts.plugin import Plugin, Progress, no_progress
+from agent_runtime.contracts.plugin import Check, Plugin, Progress, no_progress
 from agent_runtime.contracts.preferences import Preferences
 from agent_runtime.contracts.recipes import Recipe, RecipeBook
 from agent_runtime.contracts.reward import RewardFunction, Transition
@@ -28,6 +28,7 @@ __all__ = [
     "Batch",
     "Benchmark",
     "Candidate",
+    "Check",
     "Control",
     "Episode",
     "Findings",

@@ -53,6 +53,8 @@ class Backbone(Plugin, ABC):
     """Stands for the previous action at an episode's first step."""
     worlds: Sequence[str] | None = None
     """The worlds that it can play; None if it does not say."""
+    steps_at_once: int | None = None
+    """Set it for a large network. Training then holds about this many steps, and runs one pass at a time."""
 
     @abstractmethod
     def act(

@@ -83,6 +83,8 @@ class Objective(Optimizer):
         """One number to make small. Unless `needs_pairs` is False, every batch holds a preference."""
 
     def schedule(self, task: Task, world: World) -> Schedule:
+        if world.max_copies is not None:  # A simulator so heavy is slow too.
+            return Schedule(rounds=3, episodes=100)
         # 32 starts give up to 896 pairs. Rewards that often tie give far fewer, and so get more batches.
         return Schedule(rounds=8, episodes=256, episodes_per_start=8, fewest_pairs=600)
 

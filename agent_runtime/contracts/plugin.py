@@ -1,6 +1,7 @@
 """What every kind of plugin has in common."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from pydantic import BaseModel
@@ -15,6 +16,16 @@ def no_progress(stage: str, done: int, total: int) -> None:
     """The `Progress` that shows nothing."""
 
 
+@dataclass(frozen=True)
+class Check:
+    """One thing that a plugin needs of the machine."""
+
+    what: str
+    ok: bool
+    found: str
+    fix: str
+
+
 class Plugin:
     """A named class with validated settings. Its docstring's first line describes it in listings."""
 
@@ -23,3 +34,8 @@ class Plugin:
 
     def __init__(self, settings: Any = None) -> None:
         self.settings: Any = self.Settings() if settings is None else settings
+
+    @classmethod
+    def checkup(cls, settings: Any) -> Iterable[Check]:
+        """For `doctor`. It is not built first, since that may be the very thing that fails."""
+        return ()

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from types import MappingProxyType
@@ -18,8 +18,10 @@ if TYPE_CHECKING:
     import gymnasium
     import numpy as np
 
+    from agent_runtime.contracts.backbone import Backbone
     from agent_runtime.contracts.plans import Step
     from agent_runtime.contracts.recipes import RecipeBook
+    from agent_runtime.contracts.task import Task
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,8 @@ class Senses:
     inventory: Mapping[str, int]
     inventory_before: Mapping[str, int]
     """One step earlier."""
+    body: Mapping[str, Any] = field(default_factory=dict)
+    """The world's `info["body"]`: what a player knows of itself, such as which slot holds what."""
 
 
 @dataclass(frozen=True)
@@ -79,6 +83,8 @@ class World(Plugin, ABC):
     frames_per_second: int = 10
     controls: Sequence[Control] = ()
     """With these and a `picture`, people can play demonstrations on the web page."""
+    recording_suffixes: Collection[str] = ()
+    """Of the videos that `read_recording` makes demonstrations of."""
     default_backbone: str | None = None
     demo_task: str | None = None
     items: Collection[str] = ()
@@ -102,8 +108,12 @@ class World(Plugin, ABC):
         `info["inventory"]`, if the world has one, maps items to counts.
         """
 
-    def check_setup(self, setup: Any) -> None:
-        """Raises `AgentRuntimeError` if a new task's set-up, though valid by its model, cannot be played."""
+    def check_task(self, task: Task) -> None:
+        """Raises `AgentRuntimeError` if it cannot play a task whose keys are valid. It is called often."""
+
+    def suited_to(self, backbone: Backbone) -> World:
+        """The world as this backbone needs it, such as with frames of its size. Only settings may differ."""
+        return self
 
     def builtin_tasks(self) -> Mapping[str, Path]:
         """Task files by bare name."""
@@ -118,6 +128,16 @@ class World(Plugin, ABC):
 
     def routine(self, step: Step, senses: Senses) -> Iterator[Any]:
         """The world's actions for a scripted step. `senses` shows the effect of each before the next."""
+        return iter(())
+
+    def preparation(self, step: Step, senses: Senses) -> Iterator[Any]:
+        """Likewise, before a learned step, such as to take a tool in hand."""
+        return iter(())
+
+    def read_recording(
+        self, path: Path, frames: Iterable[np.ndarray]
+    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """For a video with one of `recording_suffixes`: each observation, and the action that answered it."""
         return iter(())
 
     def replay(self, env: gymnasium.Env, actions: Sequence[Any]) -> tuple[Any, dict[str, Any]]:

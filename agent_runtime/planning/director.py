@@ -102,15 +102,15 @@ class Director:
     def _bounded(self, doing: Doing, targets: Sequence[Mapping[str, float]], deadline: float) -> Doing:
         """Ends it, even in the middle of an interruption, once a target is met or its time is up."""
         with closing(doing):
-            while not any(map(self._gauge.meets, targets)):
+            while self._pilot.is_in_routine or not any(map(self._gauge.meets, targets)):
                 is_late = self._pilot.tick >= deadline
                 if is_late and self._pilot.ending == "died":
                     raise EpisodeOverError
                 if is_late:
-                    return False
+                    return any(map(self._gauge.meets, targets))
                 try:
                     cue = next(doing)
                 except StopIteration as end:
-                    return end.value
+                    return end.value or any(map(self._gauge.meets, targets))
                 yield cue
         return True

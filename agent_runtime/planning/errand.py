@@ -1,7 +1,8 @@
 """An `obtain` step: plan, act, check, explain, and plan again."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Generator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import chain, islice
 
 from agent_runtime.contracts import (
     Planner,
@@ -18,7 +19,7 @@ from agent_runtime.planning import goals
 from agent_runtime.planning.cast import Cast, is_scripted
 from agent_runtime.planning.checked import plan_for
 from agent_runtime.planning.memory import Recollection
-from agent_runtime.planning.pilot import Brief, Doing, EpisodeOverError, Pilot
+from agent_runtime.planning.pilot import Brief, Cue, Doing, EpisodeOverError, Pilot
 from agent_runtime.planning.records import Attempt, PlanRecord
 
 
@@ -93,6 +94,7 @@ class Errand:
             if not steps:
                 return False
             covered = next_attempt(steps, self._book, self._counsel.world)
+            yield from self._prepare(covered[-1])
             record = yield from self._pilot.attempt(self._brief(covered))
             if record.outcome == "done" and record.end > record.start:
                 self._notebook.stations, self._notebook.stations_tick = covered[-1].recipe.beside, record.end
@@ -102,6 +104,14 @@ class Errand:
                 if len(self._failures) > retries:
                     return False
         return True
+
+    def _prepare(self, step: Step) -> Generator[Cue, None, None]:
+        world = self._counsel.world
+        moves = iter(()) if is_scripted(step.recipe, world) else world.preparation(step, self._gauge.senses)
+        for first in islice(moves, 1):
+            yield from self._pilot.attempt(
+                Brief(f"equip to {step}", "equip", None, {}, routine=chain([first], moves))
+            )
 
     def _held(self) -> dict[str, int]:
         totals, notebook, held = self._gauge.totals, self._notebook, dict(self._gauge.senses.inventory)

@@ -1,9 +1,10 @@
 """What `plan` returns: the steps, and who would do each."""
 
+import logging
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from agent_runtime.contracts import Planner, PlanRequest, Step, Stock
+from agent_runtime.contracts import AgentRuntimeError, Planner, PlanRequest, Step, Stock
 from agent_runtime.planning import goals
 from agent_runtime.planning.cast import Cast, Performer, is_scripted
 from agent_runtime.planning.casting import Casting, book_of
@@ -11,6 +12,8 @@ from agent_runtime.planning.checked import plan_for
 from agent_runtime.planning.errand import next_attempt
 from agent_runtime.planning.memory import Recollection
 from agent_runtime.workbench import Workbench
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -53,10 +56,11 @@ def outline(
     held, wanted = goals.items_from(have, book), goals.goal_from(goal, book, planner)
     goals.check_caps(held, book)
     cast, recollection = Cast(), Recollection()
-    if backbone or world.default_backbone or (name == workbench.config.world and workbench.config.backbone):
-        casting, recipes = Casting(workbench, name, backbone, False, True), book.bearing_on(wanted)
-        cast = Cast(casting.for_items(recipes))
-        recollection = casting.recollect(recipes, cast, [wanted])
+    with workbench.bank.read() as bank:
+        is_used = bool(bank.tasks.all_latest(f"{name}.", "", 1))
+    # A backbone can take gigabytes, which a look at another world's recipes should not cost.
+    if backbone or is_used or name == workbench.config.world:
+        cast, recollection = _recalled(workbench, name, backbone, wanted)
     precedents = recollection.precedents.get(goals.described(wanted), ())
     plan = plan_for(PlanRequest(wanted, held, book, recollection.efforts, precedents), planner)
 
@@ -70,6 +74,21 @@ def outline(
         stock.apply(step)
     left = {item: count for item, count in sorted(stock.held.items()) if count}
     return Outline(name, planner.name, wanted, held, steps, left, plan.note)
+
+
+def _recalled(
+    workbench: Workbench, world: str, backbone: str | None, goal: dict[str, int]
+) -> tuple[Cast, Recollection]:
+    try:
+        casting = Casting(workbench, world, backbone, False, True)
+    except AgentRuntimeError as error:
+        if backbone:
+            raise
+        log.info("Skills and memory are left out of this plan. %s", error)
+        return Cast(), Recollection()
+    recipes = book_of(workbench, world).bearing_on(goal)
+    cast = Cast(casting.for_items(recipes))
+    return cast, casting.recollect(recipes, cast, [goal])
 
 
 def _outlined(step: Step, uses: dict[str, int], held: Mapping[str, int], who: Performer) -> OutlineStep:

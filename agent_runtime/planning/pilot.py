@@ -38,13 +38,16 @@ class Gauge:
 
     def __init__(self, world: World, observation: Any, info: Mapping[str, Any]) -> None:
         inventory = dict(info.get("inventory", {}))
-        self.senses, self._events = Senses(observation, inventory, inventory), frozenset(world.events)
+        self.senses, self._events = (
+            Senses(observation, inventory, inventory, info.get("body", {})),
+            frozenset(world.events),
+        )
         self.totals: Counter[str] = Counter()
 
     def update(self, observation: Any, info: Mapping[str, Any]) -> None:
         senses = self.senses
         senses.observation, senses.inventory_before = observation, senses.inventory
-        senses.inventory = dict(info.get("inventory", {}))
+        senses.inventory, senses.body = dict(info.get("inventory", {})), info.get("body", {})
         if events := info.get("events"):
             self.totals.update(events)
 
@@ -94,12 +97,15 @@ class Pilot:
         self.entrances: list[Entrance] = []
         self._ignored_until = dict.fromkeys((need.name for need in needs), 0)
         self.acting: Attempt | None = None
+        self.is_in_routine = False
+        """A routine is played to its end, since it may have tidying to do after its target is met."""
 
     def attempt(self, brief: Brief, urgency: int | None = None) -> Generator[Cue, None, Attempt]:
         """Only the first `urgency` needs may interrupt it, and none a routine."""
         record = self.record(brief)
         record.wanted = sum(self.gauge.lacking(brief.target).values())
         needs = self._needs[:urgency] if brief.performer else ()
+        self.is_in_routine = brief.routine is not None
         try:
             while not self._is_settled(brief, record):
                 if self.ending:
@@ -111,6 +117,7 @@ class Pilot:
                     record.steps += 1
                     yield cue
         finally:
+            self.is_in_routine = False
             self._close(brief, record)
         return record
 
@@ -125,7 +132,9 @@ class Pilot:
         if brief.performer is None:
             for action in brief.routine or ():
                 return Cue(None, action=action)
-            self._time_out(brief, record)
+            self.is_in_routine = False
+            if not self._is_settled(brief, record):
+                self._time_out(brief, record)
             return None
         if self.acting is record:
             return Cue(brief.performer)
@@ -153,6 +162,8 @@ class Pilot:
     def _is_settled(self, brief: Brief, record: Attempt) -> bool:
         if record.outcome:
             return True
+        if self.is_in_routine and not self.ending:
+            return False
         if self.gauge.meets(brief.target) or (brief.lasts and not brief.lasts(self.gauge.senses)):
             record.outcome = "done"
         elif self.ending == "died":

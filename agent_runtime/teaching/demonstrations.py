@@ -2,7 +2,9 @@
 
 import hashlib
 from collections.abc import Sequence
+from contextlib import closing
 from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +15,7 @@ from agent_runtime.contracts.errors import describe
 from agent_runtime.contracts.task import LONGEST_HORIZON
 from agent_runtime.teaching import demonstration_files
 from agent_runtime.tuning import episode_files
+from agent_runtime.tuning.assignment import Assignment
 from agent_runtime.tuning.run import Workshop
 from agent_runtime.workbench import Workbench
 from latent_store import ConflictError, EpisodeRecord, StoredEpisode, arrays
@@ -47,9 +50,7 @@ class DemonstrationBook:
         """Every file is checked before any is stored."""
         entry = self._workbench.tasks.find(task)
         assignment = self._workbench.assign(entry, backbone)
-        recordings = [
-            _checked(*demonstration_files.read(Path(file)), assignment.backbone, str(file)) for file in files
-        ]
+        recordings = [one for file in files for one in _read(Path(file), assignment)]
         workshop = self._workbench.workshop(entry, assignment)
         return [store(workshop, recording) for recording in recordings]
 
@@ -85,6 +86,24 @@ def store(workshop: Workshop, recording: Recording) -> StoredEpisode:
         seed = -run.id if recording.seed is None else recording.seed
         [added] = bank.runs.add_episodes(batch, [replace(record, seed=seed)])
         return bank.episodes.get(added.id or 0)
+
+
+def _read(path: Path, assignment: Assignment) -> list[Recording]:
+    """A recorded video is cut into episodes as long as the task's."""
+    if path.suffix.lower() not in assignment.world.recording_suffixes:
+        return [_checked(*demonstration_files.read(path), assignment.backbone, str(path))]
+    from agent_runtime.media import video
+
+    recordings = []
+    with closing(video.read_frames(path)) as frames:
+        steps = assignment.world.read_recording(path, frames)
+        while piece := list(islice(steps, assignment.task.horizon)):
+            seen, taken = map(list, zip(*piece, strict=True))
+            packed = episode_files.pack([*seen, seen[-1]], taken, [0.0] * len(taken), [{}] * len(taken))
+            recordings.append(Recording(packed, len(taken)))
+    if not recordings:
+        raise AgentRuntimeError(f"The player does nothing in {path}, so it demonstrates nothing.")
+    return recordings
 
 
 def _checked(observations: np.ndarray, actions: np.ndarray, backbone: Backbone, name: str) -> Recording:

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cache
 
 import numpy as np
 
 from agent_runtime.contracts import Backbone, Episode
+from agent_runtime.tuning.feature_shelf import FeatureShelf, Reader
 from latent_store import EpisodeRecord, arrays
 from latent_store.files import Files
 
@@ -31,13 +31,17 @@ def perceived(backbone: Backbone, frames: np.ndarray) -> np.ndarray:
     return np.concatenate([backbone.perceive(part).numpy() for part in parts])
 
 
-def seen_by(backbone: Backbone, episode: Episode) -> Episode:
+def seen_by(backbone: Backbone, episode: Episode, shelf: FeatureShelf) -> Episode:
     """The episode with another policy's features."""
-    return replace(episode, features=cache(lambda: perceived(backbone, episode.observations())))
+    return replace(episode, features=shelf.later(lambda: perceived(backbone, episode.observations())))
 
 
 def load(
-    files: Files, backbone: Backbone, record: EpisodeRecord, features: np.ndarray | None = None
+    files: Files,
+    backbone: Backbone,
+    record: EpisodeRecord,
+    shelf: FeatureShelf | None = None,
+    features: Reader | None = None,
 ) -> Episode:
     """Observations are bulky, so they are read again when wanted and never held."""
 
@@ -47,10 +51,9 @@ def load(
     def observations() -> np.ndarray:
         return read()["observations"]
 
-    @cache
-    def seen() -> np.ndarray:
-        return perceived(backbone, observations()) if features is None else features
-
+    seen = features or (shelf or FeatureShelf(files.folder)).later(
+        lambda: perceived(backbone, observations())
+    )
     steps = read()
     events = {name.removeprefix(_EVENT): steps[name] for name in steps if name.startswith(_EVENT)}
     return Episode(

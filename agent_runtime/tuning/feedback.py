@@ -11,7 +11,8 @@ import numpy as np
 from agent_runtime.contracts import AgentRuntimeError, Episode, Preferences, Schedule
 from agent_runtime.tuning import episode_files
 from agent_runtime.tuning.assignment import Assignment
-from latent_store import Bank, Label
+from agent_runtime.tuning.feature_shelf import FeatureShelf
+from latent_store import Bank, Label, StoredEpisode
 
 SourceName = Literal["reward", "labels", "demos"]
 Lesson = tuple[list[Episode], Preferences]
@@ -85,7 +86,7 @@ class Labels:
                 "Label episodes on the page of `agent-runtime serve`, or run `agent-runtime label import`."
             )
         ids = np.unique([*pairs.flat, *marks])
-        self._episodes = [episode_files.load(bank.files, assignment.backbone, kept[n].record()) for n in ids]
+        self._episodes = _loaded(bank, assignment, [kept[n] for n in ids])
         winners, losers = ids.searchsorted(pairs)
         self._preferences = Preferences(
             winners, losers, {int(ids.searchsorted(n)): marks[n] for n in sorted(marks)}
@@ -100,6 +101,11 @@ class Labels:
 
     def gather(self, schedule: Schedule, play: Play) -> Lesson:
         return list(self._episodes), self._preferences
+
+
+def _loaded(bank: Bank, assignment: Assignment, stored: Sequence[StoredEpisode]) -> list[Episode]:
+    shelf = FeatureShelf(bank.files.folder)
+    return [episode_files.load(bank.files, assignment.backbone, one.record(), shelf) for one in stored]
 
 
 def _labelled_pairs(labels: Sequence[Label]) -> np.ndarray:
@@ -125,7 +131,7 @@ class Demonstrations:
                 f"{assignment.task.full_name} has no demonstrations. Play some on the page of "
                 "`agent-runtime serve`, or run `agent-runtime demonstration import`."
             )
-        self._shown = [episode_files.load(bank.files, assignment.backbone, one.record()) for one in stored]
+        self._shown = _loaded(bank, assignment, stored)
         self.digest = hashlib.sha256(repr([one.id for one in stored]).encode()).hexdigest()
 
     def adapt(self, schedule: Schedule) -> Schedule:

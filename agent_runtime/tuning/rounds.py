@@ -10,6 +10,7 @@ import numpy as np
 from agent_runtime.contracts import Episode, Optimizer, Round, Schedule, Weights
 from agent_runtime.contracts.weights import with_weights
 from agent_runtime.tuning import episode_files, proposals, starts
+from agent_runtime.tuning.feature_shelf import FeatureShelf
 from agent_runtime.tuning.feedback import BudgetSpentError, Feedback
 from agent_runtime.tuning.players import Player
 from agent_runtime.tuning.run import Run
@@ -114,8 +115,8 @@ class _Round:
             log.warning("%s: the rewards all tie, so no episode is preferred.", self._stage)
         policy = with_weights(self._backbone, player.weights)
         if player.weights:
-            own = set(played)
-            episodes = [one if one in own else episode_files.seen_by(policy, one) for one in episodes]
+            own, shelf = set(played), FeatureShelf(self._run.means.bank.files.folder)
+            episodes = [one if one in own else episode_files.seen_by(policy, one, shelf) for one in episodes]
         watch = proposals.Stopwatch()
 
         def rollouts(latent: np.ndarray, count: int, weights: Weights | None = None) -> list[Episode]:

@@ -1,17 +1,16 @@
 """A run of one task, which stores each episode as it finishes."""
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from typing import Any
-
-import numpy as np
 
 import latent_store
 from agent_runtime.contracts import Episode, Split
 from agent_runtime.tuning import episode_files
 from agent_runtime.tuning.assignment import Assignment
+from agent_runtime.tuning.feature_shelf import FeatureShelf, Reader
 from agent_runtime.tuning.jobs import Job, Played, Rollout, Start, Work
 from agent_runtime.tuning.players import Player
 from agent_runtime.tuning.resuming import Means, Resumable, claimed
@@ -45,14 +44,16 @@ class Run(Resumable):
         return {record.position: record.score for record in self.records(name, player, starts, split, False)}
 
     def episodes(self, name: str, player: Player, starts: Sequence[Start]) -> list[Episode]:
-        features: dict[int, np.ndarray] = {}
+        features: dict[int, Reader] = {}
         records = self.records(name, player, starts, "id", True, features, self.source)
-        return [self.loaded(player, record, features.get(record.position)) for record in records]
+        return self.loaded(player, records, features)
 
-    def loaded(self, player: Player, record: EpisodeRecord, features: np.ndarray | None) -> Episode:
-        return episode_files.load(
-            self._bank.files, player.policy(self._assignment.backbone), record, features
-        )
+    def loaded(
+        self, player: Player, records: Sequence[EpisodeRecord], features: Mapping[int, Reader]
+    ) -> list[Episode]:
+        files, policy = self._bank.files, player.policy(self._assignment.backbone)
+        shelf = FeatureShelf(files.folder)
+        return [episode_files.load(files, policy, one, shelf, features.get(one.position)) for one in records]
 
     def records(
         self,
@@ -61,7 +62,7 @@ class Run(Resumable):
         starts: Sequence[Start],
         split: Split,
         keep_steps: bool,
-        features: dict[int, np.ndarray] | None = None,
+        features: dict[int, Reader] | None = None,
         source: Source = "policy",
     ) -> list[EpisodeRecord]:
         """Play what the batch still lacks. `features` is filled in for the episodes played now."""
@@ -80,13 +81,16 @@ class Run(Resumable):
                 player.weights_digest,
             )
             records = {record.position: record for record in bank.runs.episodes(batch)}
+        shelf = FeatureShelf(self._bank.files.folder)
         job = Job(world, backbone, self._work(player, split, keep_steps))
         with closing(self.play(name, job, starts, records)) as results:
             for played in results:
                 records |= {record.position: record for record in self._store(batch, played)}
                 if features is not None:
                     features |= {
-                        one.start.position: one.features for one in played if one.features is not None
+                        one.start.position: shelf.keep(one.features)
+                        for one in played
+                        if one.features is not None
                     }
         return [records[position] for position in sorted(records)]
 

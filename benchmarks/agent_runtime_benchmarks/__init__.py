@@ -15,7 +15,9 @@ def benchmarks() -> list[type[Benchmark]]:
     from agent_runtime_benchmarks.methods import Continual, Objectives, Parts
     from agent_runtime_benchmarks.planning import PlanningSpeed
     from agent_runtime_benchmarks.prompts import Prompts
+    from agent_runtime_benchmarks.skillforge import SkillForge
     from agent_runtime_benchmarks.stock import Stock
+    from agent_runtime_benchmarks.update_speed import UpdateSpeed
 
     return [
         Gains,
@@ -32,4 +34,6 @@ def benchmarks() -> list[type[Benchmark]]:
         Objectives,
         Parts,
         Continual,
+        SkillForge,
+        UpdateSpeed,
     ]

@@ -17,8 +17,10 @@ log = logging.getLogger(__name__)
 
 
 class Cells:
-    def __init__(self, open_runtime: Callable[[Path], Runtime], folder: Path) -> None:
-        self._open_runtime, self.folder = open_runtime, folder
+    def __init__(
+        self, open_runtime: Callable[[Path], Runtime], folder: Path, backbone: str | None = None
+    ) -> None:
+        self._open_runtime, self.folder, self._backbone = open_runtime, folder, backbone
 
     def builtin_tasks(self, chosen: list[str]) -> list[str]:
         """The full names of the chosen tasks, or of all in the configured world."""
@@ -87,7 +89,13 @@ class Cells:
             config = runtime.config.model_dump(include={"trial", "report_episodes", "worlds", "optimizers"})
             if runtime.task(task).task.reward:
                 del config["trial"]["blind_pairs"]  # It has no bearing on these.
-            facts = [runtime.task(task).task.definition(), runtime.skill(task).fingerprint, config]
+            facts = [
+                runtime.task(task).task.definition(),
+                runtime.skill(task, backbone=self._backbone).fingerprint,
+                config,
+            ]
+            if self._backbone:
+                facts.append(runtime.workbench.catalog.backbone(self._backbone).sampling())
         texts = {
             name: json.dumps([*facts, inputs[name], version("agent-runtime")], sort_keys=True, default=str)
             for name in inputs

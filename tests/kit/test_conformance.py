@@ -52,7 +52,6 @@ def test_crafter_and_its_backbone_and_planner_conform():
     check_world(world)
     check_backbone(HOST.find("backbone", "crafter-small"), observations_of(world, {}), "chop trees")
     check_planner(RecipePlanner)
-    check_world(HOST.find("world", "minecraft"), actions=[])
 
 
 @pytest.mark.parametrize("env", ["CartPole-v1", "Pendulum-v1", "FrozenLake-v1", "Blackjack-v1"])

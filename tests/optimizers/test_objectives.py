@@ -8,6 +8,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
+import toys
 from agent_runtime import AgentRuntimeError
 from agent_runtime.contracts import Batch, Objective, Preferences
 from agent_runtime.contracts.training import Learner, Lesson
@@ -117,7 +118,7 @@ def test_cloning_takes_the_positives_alone_and_twice_the_episodes(make_round):
     scores = np.array([episode.score for episode in this_round.episodes])
     kept = cloning.lesson(this_round, Learner(this_round, "latent")).scores
     assert sorted(kept) == sorted(one for one in scores if (scores < one).sum() > (scores > one).sum())
-    assert cloning.schedule(None, None).episodes == 2 * Lora().schedule(None, None).episodes
+    assert cloning.schedule(None, toys.Line()).episodes == 2 * Lora().schedule(None, toys.Line()).episodes
 
 
 @given(

@@ -1,6 +1,6 @@
 """A policy in training."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -27,8 +27,8 @@ class Scored:
     """A batch, and the way back from it to the parameters."""
 
     batch: Batch
-    graphs: list[tuple[list[int], Tensor]]
-    """For each pass, its rows, and their log-probabilities and KL."""
+    graphs: list[tuple[list[int], Callable[[], Tensor]]]
+    """For each pass, its rows, and what gives their log-probabilities and KL with a gradient."""
 
 
 class Learner:
@@ -80,17 +80,12 @@ class Learner:
         The reference is the policy that training began with, unless another is given. A `memo` that is
         passed again with the same lesson spares running that a second time.
         """
-        groups = passes_of([len(taken) for taken in lesson.actions], STEPS_A_PASS)
-        results = side_by_side(
-            partial(
-                self._score_pass,
-                lesson,
-                with_gradients,
-                reference or self._reference,
-                {} if memo is None else memo,
-            ),
-            groups,
-        )
+        backbone = self._round.frozen
+        groups = passes_of(backbone, [len(taken) for taken in lesson.actions], STEPS_A_PASS)
+        # A large backbone's passes are run again for their gradients, so that only one is ever held.
+        holds = not backbone.steps_at_once
+        run = partial(self._score_pass, lesson, reference or self._reference, memo if holds else None)
+        results = list(side_by_side(backbone, partial(run, with_gradients and holds), groups))
         places = torch.tensor([row for group in groups for row in group]).argsort()
         values, references = (
             torch.cat(side, -1).detach()[..., places] for side in zip(*results, strict=True)
@@ -107,26 +102,33 @@ class Learner:
             winners=torch.tensor(lesson.preferences.winners),
             losers=torch.tensor(lesson.preferences.losers),
         )
-        return Scored(batch, [(group, graph) for group, (graph, _) in zip(groups, results, strict=True)])
+
+        def graph_of(index: int) -> Tensor:
+            return (results[index] if holds else run(True, groups[index]))[0]
+
+        return Scored(batch, [(group, partial(graph_of, index)) for index, group in enumerate(groups)])
 
     def gradients(self, scored: Scored, loss: Tensor) -> list[Tensor]:
         """Of a loss on the batch, for each of `parameters`. The passes go backward side by side."""
         leaves = [scored.batch.log_probs, scored.batch.kl]
         weights = torch.stack(torch.autograd.grad(loss, leaves, materialize_grads=True))
 
-        def backward(one: tuple[list[int], Tensor]) -> Sequence[Tensor]:
+        def backward(one: tuple[list[int], Callable[[], Tensor]]) -> Sequence[Tensor]:
             rows, graph = one
             return torch.autograd.grad(
-                graph, [*self.parameters.values()], weights[:, rows], materialize_grads=True
+                graph(), [*self.parameters.values()], weights[:, rows], materialize_grads=True
             )
 
-        return [
-            torch.stack(shares).sum(0) for shares in zip(*side_by_side(backward, scored.graphs), strict=True)
-        ]
+        totals = [torch.zeros_like(parameter) for parameter in self.parameters.values()]
+        for shares in side_by_side(self._round.frozen, backward, scored.graphs):
+            for total, share in zip(totals, shares, strict=True):
+                total += share
+        return totals
 
     def _score_pass(
-        self, lesson: Lesson, with_gradients: bool, rival: Backbone, memo: dict, rows: list[int]
+        self, lesson: Lesson, rival: Backbone, memo: dict | None, with_gradients: bool, rows: list[int]
     ) -> tuple[Tensor, Tensor]:
+        memo = {} if memo is None else memo
         inputs, actions = [lesson.inputs[row]() for row in rows], [lesson.actions[row] for row in rows]
         own = lesson.latent is None
         latent = self._reference_latent if own else torch.tensor(lesson.latent)

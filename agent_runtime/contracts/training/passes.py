@@ -1,6 +1,6 @@
 """Runs a policy over whole episodes."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
@@ -38,8 +38,9 @@ class Pass:
         return torch.where(self._is_real, by_step, 0).sum(1, dtype=torch.float64)
 
 
-def passes_of(lengths: Sequence[int], most_steps: int) -> list[list[int]]:
+def passes_of(backbone: Backbone, lengths: Sequence[int], most_steps: int) -> list[list[int]]:
     """The episodes' indices, longest first, in groups that hold at most `most_steps` once padded."""
+    most_steps = backbone.steps_at_once or most_steps
     remaining, groups = sorted(range(len(lengths)), key=lambda index: -lengths[index]), []
     while remaining:
         count = max(1, most_steps // lengths[remaining[0]])
@@ -48,13 +49,20 @@ def passes_of(lengths: Sequence[int], most_steps: int) -> list[list[int]]:
     return groups
 
 
-def side_by_side(work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
-    """One item a thread: faster than sharing small matrices, and rounded alike on any number of cores."""
+def side_by_side(
+    backbone: Backbone, work: Callable[[Item], Result], items: Iterable[Item]
+) -> Iterator[Result]:
+    """One item a thread: faster than sharing small matrices, and rounded alike on any number of cores.
+
+    A large backbone's items go one by one, as their results are asked for.
+    """
+    if backbone.steps_at_once:
+        return map(work, items)
     threads = torch.get_num_threads()
     try:
         with ThreadPoolExecutor(
             min(threads, MOST_THREADS), initializer=torch.set_num_threads, initargs=(1,)
         ) as pool:
-            return list(pool.map(work, items))
+            return iter(list(pool.map(work, items)))
     finally:
         torch.set_num_threads(threads)

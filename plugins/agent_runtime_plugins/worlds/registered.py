@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from pydantic import Field, JsonValue
 
 from agent_runtime import contracts
-from agent_runtime.contracts import World, hookimpl
+from agent_runtime.contracts import Task, World, hookimpl
 
 if TYPE_CHECKING:
     import gymnasium
@@ -41,9 +41,13 @@ class GymnasiumWorld(World):
     def __init__(self, settings: Any = None) -> None:
         super().__init__(settings)
         self.events, self.repeatable = self.settings.events, self.settings.repeatable
+        self._sound: list[Any] = []
 
-    def check_setup(self, setup: Any) -> None:
-        self.make(setup).close()
+    def check_task(self, task: Task) -> None:
+        for variant in (task, *([task.variant("ood")] if task.shifted else [])):
+            if (setup := self.Setup.model_validate(variant.setup)) not in self._sound:
+                self.make(setup).close()
+                self._sound.append(setup)
 
     def make(self, setup: Any) -> gymnasium.Env:
         from agent_runtime_plugins.worlds.registered_env import made

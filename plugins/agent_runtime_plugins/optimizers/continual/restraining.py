@@ -66,13 +66,16 @@ class Ewc(Naive):
         fisher_episodes: Count = Field(default=32, ge=1, le=100_000, description="To estimate F from.")
 
     def train(self, this_round: Round, learner: Learner, lesson: Lesson) -> dict[str, float]:
-        import torch
 
         from agent_runtime.contracts.training import fit
 
         earlier, anchor = of_other_tasks(this_round, "fisher"), _anchor(this_round)
         springs = [
-            (parameter, torch.tensor(sum(one[name] for one in earlier)), torch.tensor(anchor[name]))
+            (
+                parameter,
+                parameter.new_tensor(sum(one[name] for one in earlier)),
+                parameter.new_tensor(anchor[name]),
+            )
             for name, parameter in (learner.parameters.items() if earlier else ())
         ]
 

@@ -21,7 +21,7 @@ def improve(this_round: Round, beta: float, learning_rate: float, epochs: int) -
     adam = torch.optim.Adam([latent], learning_rate)
     best, lowest_loss = Candidate(this_round.latent), math.inf
     for epoch in range(1, epochs + 1):
-        scores = score_training(latent, with_gradients=True)
+        scores = score_training(latent, with_gradients=True, with_kl=False)
         latent.grad = pgt_gradient(scores, training.preferences, beta).float()
         adam.step()
         scores = score_judged(latent)

@@ -62,4 +62,4 @@ def _held_out_figures(this_round: Round, scores: Scores, length: float) -> dict[
     direction = _natural(seen, pgt_gradient(seen, training.preferences, beta=1))
     latent = torch.tensor(this_round.latent) + length * torch.nn.functional.normalize(direction, dim=0)
     judge = Scorer(this_round.backbone, [this_round.episodes[row] for row in held.rows], this_round.latent)
-    return held_out.figures(judge(latent), held.preferences)
+    return held_out.figures(judge(latent, with_kl=False), held.preferences)

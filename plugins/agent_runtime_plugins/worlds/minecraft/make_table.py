@@ -16,9 +16,9 @@ CREDIT = (
 
 def table_from(folder: Path) -> dict[str, Any]:
     places = json.loads((folder / "dataPaths.json").read_bytes())["pc"][VERSION]
-    items, recipes, blocks, block_loot, entity_loot = (
+    items, recipes, blocks, block_loot, entity_loot, entities = (
         json.loads((folder / places[kind] / f"{kind}.json").read_bytes())
-        for kind in ("items", "recipes", "blocks", "blockLoot", "entityLoot")
+        for kind in ("items", "recipes", "blocks", "blockLoot", "entityLoot", "entities")
     )
     names = {item["id"]: item["name"] for item in items}
     # A block's own `drops` list the ore where the game gives the gem, so its loot table is read.
@@ -31,6 +31,9 @@ def table_from(folder: Path) -> dict[str, Any]:
     return {
         "credit": CREDIT,
         "items": sorted(set(names.values()) - {"air"}),
+        "stacks": {item["name"]: item["stackSize"] for item in items if item["stackSize"] != 64},
+        "blocks": sorted(block["name"] for block in blocks),
+        "entities": sorted(entity["name"] for entity in entities),
         "crafting": [_recipe(recipe, names) for ways in recipes.values() for recipe in ways],
         "drops": {source: dropped for source, dropped in drops.items() if dropped},
         "tools": {

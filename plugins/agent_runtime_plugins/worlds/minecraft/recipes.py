@@ -1,6 +1,5 @@
 """The recipe book, from the generated table and from what that leaves out."""
 
-import json
 from collections import Counter
 from collections.abc import Iterator
 from functools import cache
@@ -10,6 +9,7 @@ from typing import Any
 import yaml
 
 from agent_runtime.contracts import Recipe, RecipeBook
+from agent_runtime_plugins.worlds.minecraft import facts
 
 CRAFTING_TICKS, SMELTING_TICKS, PORTAL_TICKS = 20, 200, 6000
 TIERS = ("wooden", "stone", "iron", "golden", "diamond", "netherite")
@@ -19,7 +19,7 @@ Facts = dict[str, Any]
 
 @cache
 def book() -> RecipeBook:
-    table = json.loads(Path(__file__).with_name("table.json").read_bytes())
+    table = facts.table()
     nature = yaml.safe_load(Path(__file__).with_name("nature.yaml").read_bytes())
     wood = {f"{wood}_{form}": 1.5 for form in ("planks", "log") for wood in nature["woods"]}
     parts = (_found, _handled, _crafted, _smelted)
@@ -65,12 +65,33 @@ def _handled(table: Facts, nature: Facts) -> Iterator[Recipe]:
             yield _gather(item, "water", CRAFTING_TICKS * 5, uses={f"{item}_powder": 1}, needs=[pickaxes])
 
 
-def _crafted(table: Facts, nature: Facts) -> Iterator[Recipe]:
-    containers = nature["containers"]
+def cells_of(recipe: Recipe) -> list[tuple[int, int, str]]:
+    """Where a crafting recipe's ingredients go: row, column and item."""
+    width = 3 if recipe.needs else 2
+    for item, _, layout in _layouts(facts.table()):
+        rows = (
+            layout
+            if isinstance(layout[0], list)
+            else [layout[at : at + width] for at in range(0, len(layout), width)]
+        )
+        cells = [
+            (row, column, one) for row, line in enumerate(rows) for column, one in enumerate(line) if one
+        ]
+        if item == recipe.item and Counter(one for *_, one in cells) == recipe.uses:
+            return cells
+    raise LookupError(recipe.name)
+
+
+def _layouts(table: Facts) -> list[Any]:
     # The game has these two in its code, so minecraft-data lacks them.
     dyes = [item for item in table["items"] if item.endswith("_dye")]
-    boxes: list[Any] = [[dye.replace("_dye", "_shulker_box"), 1, ["shulker_box", dye]] for dye in dyes]
-    for item, count, layout in table["crafting"] + boxes + [["firework_rocket", 3, ["paper", "gunpowder"]]]:
+    boxes = [[dye.replace("_dye", "_shulker_box"), 1, ["shulker_box", dye]] for dye in dyes]
+    return [*table["crafting"], *boxes, ["firework_rocket", 3, ["paper", "gunpowder"]]]
+
+
+def _crafted(table: Facts, nature: Facts) -> Iterator[Recipe]:
+    containers = nature["containers"]
+    for item, count, layout in _layouts(table):
         has_shape = isinstance(layout[0], list)
         uses = Counter(cell for row in (layout if has_shape else [layout]) for cell in row if cell)
         fits_in_hand = max(len(layout), *map(len, layout)) <= 2 if has_shape else len(layout) <= 4

@@ -1,20 +1,146 @@
-"""The plugin class."""
+"""The plugin classes."""
 
-from typing import Any, NoReturn
+import sys
+from collections.abc import Iterable, Iterator, Mapping
+from functools import partial
+from pathlib import Path
+from typing import Any, ClassVar, Self
 
-from agent_runtime.contracts import AgentRuntimeError, RecipeBook, World
+import numpy as np
+from pydantic import Field
+
+from agent_runtime import contracts
+from agent_runtime.contracts import AgentRuntimeError, Backbone, Check, RecipeBook, Senses, Step, Task, World
+from agent_runtime.contracts.settings import Count
+from agent_runtime_plugins.worlds.minecraft import actions, facts, installation, setup
+
+HERE = Path(__file__).parent
+SPARE_SECONDS = 30
 
 
-class MinecraftWorld(World):
-    """Minecraft 1.16.5's recipes, for `plan`. The game itself cannot be played."""
+class _Minecraft(World):
+    library: ClassVar[str]
+    Setup = setup.Setup
+    maskable = (*actions.KEYS, "hotbar")
+    frames_per_second = 20
+    default_backbone = "steve1"
+    recording_suffixes = (".mp4",)
+
+    class Settings(contracts.Settings):
+        python: Path | None = Field(
+            default=None, description="The interpreter that has the library. Else ours."
+        )
+        folder: Path | None = Field(default=None, description="For MineStudio's engine, and the game's logs.")
+        copies: Count = Field(default=1, ge=1, le=512, description="Games at once. Each takes about 3 GB.")
+        restart_every: Count = Field(
+            default=50, ge=1, description="Episodes, after which a game is replaced."
+        )
+        launch_seconds: float = Field(default=300, gt=0)
+        reset_seconds: float = Field(default=240, gt=0)
+        step_seconds: float = Field(default=60, gt=0)
+        frame_size: Count = Field(default=128, ge=8, le=1024, description="Unless the backbone says.")
+
+    def __init__(self, settings: Any = None) -> None:
+        super().__init__(settings)
+        given = self.settings
+        self.events, self.items, self.max_copies = (
+            facts.events(),
+            frozenset(facts.table()["items"]),
+            given.copies,
+        )
+        # The game's own deadlines come first, since they can say what hung.
+        self.deadline_seconds = (
+            max(given.launch_seconds + given.reset_seconds, given.step_seconds) + SPARE_SECONDS
+        )
+        self._python = given.python or Path(sys.executable)
+        self._folder = (given.folder or installation.usual_folder()).absolute()
+
+    def suited_to(self, backbone: Backbone) -> Self:
+        size = getattr(backbone, "frame_size", self.settings.frame_size)
+        return type(self)(self.settings.model_copy(update={"frame_size": size}))
+
+    def make(self, setup: Any) -> Any:
+        from agent_runtime_plugins.worlds.minecraft.env import MinecraftEnv
+
+        return MinecraftEnv(partial(self._launch, setup), setup, self.settings, self.library == "minestudio")
+
+    def to_world_action(self, action: np.ndarray, mask: Iterable[str]) -> Any:
+        return actions.to_keys(action, set(mask))
+
+    def builtin_tasks(self) -> Mapping[str, Path]:
+        return {path.stem: path for path in (HERE / "tasks").glob("*.yaml")}
+
+    def read_recording(
+        self, path: Path, frames: Iterable[np.ndarray]
+    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        from agent_runtime_plugins.worlds.minecraft import recordings
+
+        return recordings.read(path, frames, self.settings.frame_size)
+
+    @classmethod
+    def checkup(cls, settings: Any) -> Iterator[Check]:
+        world = cls(settings)
+        yield from installation.essentials(cls.library, world._python, world._folder)
+        yield installation.opengl(cls.library)
+
+    def _launch(self, start: setup.Setup) -> Any:
+        from agent_runtime_plugins.worlds.minecraft.link import Link
+
+        for check in installation.essentials(self.library, self._python, self._folder):
+            if not check.ok:
+                raise AgentRuntimeError(
+                    f"Minecraft cannot start. {check.what} is needed ({check.found}). {check.fix}"
+                )
+        self._folder.mkdir(parents=True, exist_ok=True)
+        variables = dict.fromkeys(("MINESTUDIO_DIR", "MALMO_MINECRAFT_OUTPUT_LOGDIR"), str(self._folder))
+        return Link(
+            self._python,
+            self.library,
+            variables,
+            inventory=start.slots(),
+            frame_size=self.settings.frame_size,
+        )
+
+
+class MinecraftWorld(_Minecraft):
+    """Minecraft 1.16.5, through MineStudio's simulator. `plan` works without it."""
 
     name = "minecraft"
+    library = "minestudio"
     scripted = ("craft", "smelt", "place")
+    script_horizon = 12_000
 
-    def make(self, setup: Any) -> NoReturn:
-        raise AgentRuntimeError("World 'minecraft' has recipes and no simulator. Only `plan` works with it.")
+    def builtin_scripts(self) -> Mapping[str, Path]:
+        return {path.stem: path for path in (HERE / "scripts").glob("*.yaml")}
 
     def recipes(self) -> RecipeBook:
         from agent_runtime_plugins.worlds.minecraft.recipes import book
 
         return book()
+
+    def routine(self, step: Step, senses: Senses) -> Iterator[Any]:
+        from agent_runtime_plugins.worlds.minecraft import routines
+
+        return routines.routine(step, senses)
+
+    def preparation(self, step: Step, senses: Senses) -> Iterator[Any]:
+        from agent_runtime_plugins.worlds.minecraft import routines
+
+        return routines.preparation(step, senses)
+
+
+class MineRLWorld(_Minecraft):
+    """Minecraft 1.16.5, through MineRL 1.0, which sends no commands and shows no slots to craft by."""
+
+    name = "minerl"
+    library = "minerl"
+
+    def check_task(self, task: Task) -> None:
+        needs = [f"the event {event}" for event in task.reward if event.startswith("custom.")]
+        for variant in (task, *([task.variant("ood")] if task.shifted else [])):
+            needs += [f"`{key}`" for key in self.Setup.model_validate(variant.setup).needing_commands()]
+        if needs:
+            raise AgentRuntimeError(
+                f"Task {task.full_name} needs {', '.join(dict.fromkeys(needs))}, "
+                f"which MineRL 1.0 cannot give. Play minecraft.{task.name} instead."
+            )

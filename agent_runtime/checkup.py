@@ -1,0 +1,55 @@
+"""`doctor`: what each plugin says of its own installation."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from agent_runtime.catalog import Catalog
+from agent_runtime.config import Config
+from agent_runtime.contracts import AgentRuntimeError, Check, Plugin
+from agent_runtime.contracts.errors import blaming
+from agent_runtime.contracts.settings import lowered
+from agent_runtime.plugin_host import KINDS
+
+
+@dataclass(frozen=True)
+class Finding:
+    kind: str
+    name: str
+    what: str
+    ok: bool
+    found: str
+    fix: str
+    needed: bool
+    """Whether the plugin was named, or is what the config plays with."""
+
+
+def checkup(catalog: Catalog, config: Config, names: Sequence[str]) -> list[Finding]:
+    """Of the named plugins, or else of all."""
+    names = [lowered(name) for name in names]
+    for name in names:
+        catalog.described(name)
+    needed = set(names) or {config.world, config.backbone or catalog.world(config.world).default_backbone}
+    found = [
+        (info.kind, info.name, Check("Loading", False, info.error, "Mend the plugin, or remove it."))
+        for info in catalog.host.listing()
+        if info.error
+    ]
+    for kind in KINDS:
+        for name in catalog.names(kind):
+            found += [(kind, name, check) for check in _checks(catalog, kind, name, names)]
+    return [
+        Finding(kind, name, **vars(check), needed=name in needed)
+        for kind, name, check in found
+        if name in names or not names
+    ]
+
+
+def _checks(catalog: Catalog, kind: str, name: str, names: Sequence[str]) -> list[Check]:
+    try:
+        plugin = catalog.plugin_class(kind, name)
+        if (names and name not in names) or plugin.checkup.__func__ is vars(Plugin)["checkup"].__func__:
+            return []
+        with blaming(f"The {kind} {name!r}"):
+            return list(plugin.checkup(catalog.settings(kind, name, {})))
+    except AgentRuntimeError as error:
+        return [Check("Its settings", False, str(error), "Mend runtime.yaml.")]

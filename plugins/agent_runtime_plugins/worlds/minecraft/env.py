@@ -1,0 +1,75 @@
+"""Either simulator behind the Gymnasium API, with the growth of the game's counters as events."""
+
+from collections.abc import Callable
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium import spaces
+
+from agent_runtime_plugins.worlds.minecraft import actions, facts
+from agent_runtime_plugins.worlds.minecraft.link import Answer, Game
+from agent_runtime_plugins.worlds.minecraft.setup import SETTLING_TICKS, Setup
+
+
+class MinecraftEnv(gymnasium.Env):
+    """After any exception it is to be closed, and another made."""
+
+    def __init__(self, launch: Callable[[], Game], setup: Setup, settings: Any, takes_commands: bool) -> None:
+        self._launch, self._setup, self._settings, self._takes_commands = (
+            launch,
+            setup,
+            settings,
+            takes_commands,
+        )
+        self._game: Game | None = None
+        self._episodes = 0
+        self.observation_space = spaces.Box(0, 255, (settings.frame_size, settings.frame_size, 3), np.uint8)
+        self.action_space = spaces.Dict(
+            {**dict.fromkeys(actions.KEYS, spaces.Discrete(2)), "camera": spaces.Box(-180, 180, (2,))}
+        )
+
+    def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[np.ndarray, dict[str, Any]]:
+        super().reset(seed=seed)
+        setup, chance, seconds = self._setup, self.np_random, self._settings.reset_seconds
+        if self._episodes >= self._settings.restart_every:  # The game leaks memory.
+            self.close()
+        if self._game is None:
+            self._game, self._episodes, seconds = self._launch(), 0, seconds + self._settings.launch_seconds
+        self._episodes += 1
+        world_seed = int(chance.integers(2**31)) if setup.seed is None else setup.seed
+        spawn = setup.spawns[chance.integers(len(setup.spawns))] if setup.spawns else None
+        commands = [*(setup.script(spawn, chance) if self._takes_commands else ()), *[""] * SETTLING_TICKS]
+        answer = self._game.ask("reset", seconds, seed=world_seed, spawn=spawn, commands=commands)
+        # The counters are running totals, and the set-up may have moved some.
+        self._counters, self._highest = answer[0]["counters"], answer[0]["body"]["y"]
+        return self._seen(answer)
+
+    def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
+        assert self._game is not None
+        keys = {key: np.asarray(value).tolist() for key, value in action.items()}
+        answer = self._game.ask("step", self._settings.step_seconds, keys=keys)
+        frame, info = self._seen(answer)
+        return frame, 0.0, answer[0]["done"], False, info
+
+    def close(self) -> None:
+        if self._game is not None:
+            game, self._game = self._game, None
+            game.close()
+
+    def _seen(self, answer: Answer) -> tuple[np.ndarray, dict[str, Any]]:
+        state, pixels = answer
+        totals, height = state["counters"], state["body"]["y"]
+        grown = {name: total - self._counters.get(name, 0) for name, total in totals.items()}
+        grown[facts.CLIMB] = height - self._highest
+        # A total that is missing for a tick must not count again when it is back.
+        self._counters = self._counters | {name: totals[name] for name in totals if grown[name] > 0}
+        self._highest = max(self._highest, height)
+        events = {name: count for name, count in grown.items() if count > 0 and name in facts.events()}
+        mined = sum(total for name, total in self._counters.items() if name.startswith("mine_block."))
+        frame = np.frombuffer(pixels, np.uint8).reshape(self.observation_space.shape or ())
+        return frame, {
+            "events": events,
+            "inventory": state["inventory"],
+            "body": state["body"] | {"mined": mined},
+        }

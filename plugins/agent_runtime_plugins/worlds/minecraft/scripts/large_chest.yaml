@@ -1,0 +1,13 @@
+# A large chest is no item. It is two chests, set side by side.
+# The world is eased as JARVIS-1's is: endless day, no monsters, night vision and an iron axe.
+name: large_chest
+world: minecraft
+setup:
+  seed: 19961103
+  spawns: [[-79, 64, -512], [-145, 67, -495], [-312, 69, -509]]
+  inventory: {"0": iron_axe}
+  time: always_day
+  effects: [night_vision]
+  commands: [/difficulty peaceful]
+steps:
+  - obtain: {chest: 2}

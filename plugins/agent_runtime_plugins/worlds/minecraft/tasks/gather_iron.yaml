@@ -1,0 +1,18 @@
+# For plans. It is not one of the paper's tasks.
+name: gather_iron
+prompt: mine iron ore
+horizon: 128
+setup:
+  seed: 19961103
+  spawns: [[541, 15, 358], [638, 15, 382]]
+  inventory: {'0': stone_pickaxe}
+  effects: [night_vision]
+  blocks: [{block: iron_ore, at: [0, 0, -3]}, {block: iron_ore, at: [2, 1, -3]}]
+reward: {pickup.iron_ore: 1}
+metric: mean
+mask: [inventory, hotbar]
+provides: [iron_ore]
+shifted:  # Ours: the paper publishes none.
+  setup:
+    seed: 12345
+    spawns: [[-34.5, 15, -60.5]]

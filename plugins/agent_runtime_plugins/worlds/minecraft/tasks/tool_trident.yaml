@@ -1,0 +1,16 @@
+# The authors publish no file for this task, so its set-up is ours.
+name: tool_trident
+prompt: throw the trident
+horizon: 128
+setup:
+  seed: 19961103
+  spawns: [[-373, 64, 830], [-232, 67, 887], [-160, 65, 900]]
+  inventory: {'0': trident}
+  mobs: {sheep: 5, cow: 5}
+reward: {use_item.trident: 1}
+metric: success
+mask: [inventory, hotbar]
+shifted:  # Ours: the paper publishes none.
+  setup:
+    seed: 12345
+    spawns: [[252.5, 69, 778.5]]

@@ -1,0 +1,71 @@
+"""The `minecraft` world on the stand-in, with no library between, and a backbone that only strikes."""
+
+from collections import Counter
+
+import numpy as np
+import torch
+
+from agent_runtime.contracts import Backbone, hookimpl
+from agent_runtime_plugins.backbones.minecraft.heads import Heads
+from agent_runtime_plugins.worlds.minecraft import actions
+from agent_runtime_plugins.worlds.minecraft.world import MinecraftWorld
+from minecraft_stand_in import StandIn
+
+
+class Direct:
+    def __init__(self, start, frame_size):
+        self.start, self.frame = start, bytes(frame_size**2 * 3)
+
+    def ask(self, call, seconds, keys=None, **_):
+        if call == "reset":
+            self.game = StandIn(self.start.slots(), headroom="/low ceiling" not in self.start.commands)
+        self.game.tick(keys or {})
+        game, held = self.game, Counter()
+        slots = [game.slots.get(slot, ("air", 0)) for slot in range(36)]
+        for item, count in slots:
+            held[item] += count
+        counters = {
+            f"{kind}.{name}": count for kind in game.counters for name, count in game.counters[kind].items()
+        }
+        body = {"slots": slots, "is_gui_open": bool(game.screen), "pitch": game.pitch, "y": game.y}
+        return {"done": False, "counters": counters, "inventory": dict(+held), "body": body}, self.frame
+
+    def close(self):
+        pass
+
+
+class Flat(MinecraftWorld):
+    name = "flat"
+    default_backbone = "striker"
+
+    def _launch(self, start):
+        return Direct(start, self.settings.frame_size)
+
+
+class Striker(Backbone):
+    name = "striker"
+    latent_size = 1
+    frame_size = 8
+    blank_action = np.array([0, 60])
+    module = torch.nn.Module()
+
+    def act(self, features, previous_actions, latents, memory):
+        logits = {
+            head: torch.full((*features.shape[:2], 1, size), -50.0)
+            for head, size in (("buttons", 8641), ("camera", 121))
+        }
+        logits["buttons"][..., actions.from_keys(actions.pressing("attack"))[0]] = 0
+        return Heads(logits, 1), memory
+
+    def encode_text(self, text):
+        return np.zeros(1)
+
+
+@hookimpl
+def worlds():
+    return [Flat]
+
+
+@hookimpl
+def backbones():
+    return [Striker]
