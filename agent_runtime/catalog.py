@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from agent_runtime.config import Config
 from agent_runtime.contracts import AgentRuntimeError, Backbone, UnknownNameError, World, validate
 from agent_runtime.contracts.backbone import digest_of
-from agent_runtime.contracts.errors import blaming
+from agent_runtime.contracts.errors import blaming, suggestion
 from agent_runtime.contracts.settings import lowered
 from agent_runtime.plugin_host import KINDS, PluginHost, PluginInfo
 
@@ -100,7 +100,12 @@ class Catalog:
         entry = self._entries(kind).get(name, {})
         configured = {key: entry[key] for key in entry.keys() - {"plugin", *overrides}}
         source = f"Settings of {kind} {name!r}" if overrides or not entry else self._source(kind, name)
-        settings = validate(self.plugin_class(kind, name).Settings, configured | overrides, source)
+        model = self.plugin_class(kind, name).Settings
+        settings = validate(model, configured | overrides, source)
+        if model.model_config.get("extra", "ignore") == "ignore":  # As a plain pydantic model would.
+            known = {one for key, field in model.model_fields.items() for one in (key, field.alias or key)}
+            for key in sorted((configured | overrides).keys() - known):
+                raise AgentRuntimeError(f"{source}: unknown key {key!r}. {suggestion(key, known)}".rstrip())
         self.check_reach([value for key, value in settings if key.lower() in overrides], source)
         paths = {
             key: self._config.locate(value)

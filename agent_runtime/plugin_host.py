@@ -78,9 +78,11 @@ class PluginHost:
         classes = self.classes(kind)
         if name in classes:
             return classes[name]
-        failures = "".join(
-            f"\nPlugin {info.name!r} failed to load: {info.error}" for info in self.broken(kind)
-        )
+        broken = self.broken(kind)
+        for info in broken:
+            if name in (info.name, info.name.removesuffix(".py")):
+                raise AgentRuntimeError(f"Plugin {info.name!r} failed to load: {info.error}")
+        failures = "".join(f"\nPlugin {info.name!r} failed to load: {info.error}" for info in broken)
         raise AgentRuntimeError(
             f"Unknown {kind} {name!r}. {suggestion(name, [*classes, *aliases])}{failures}"
         )
@@ -102,7 +104,8 @@ class PluginHost:
     def _admit(self, kind: str, announced: Any, source: str) -> None:
         name, error = getattr(announced, "name", None), fault_in(announced, KINDS[kind])
         if error is None and announced.name in self._classes[kind]:
-            error = f"The name is taken by {self._classes[kind][announced.name].__module__}. Give it another."
+            owner = self._classes[kind][announced.name].__module__
+            error = f"The name is taken by {owner}. Give it another or, if they are one plugin, load it once."
         elif error is None:
             self._classes[kind][announced.name] = announced
         summary = "" if error else (announced.__doc__ or "").strip().partition("\n")[0]

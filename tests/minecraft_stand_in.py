@@ -1,6 +1,7 @@
 """Not Minecraft: a stand-in with no terrain, written from the game's rules for screens, slots and stations.
 
-As a script it takes the place of `java`, and speaks the engine's protocol. It imports only the standard library.
+As a script it takes the place of `java`, and speaks the engine's protocol.
+It imports only the standard library.
 """
 
 import json

@@ -5,7 +5,7 @@ import os
 import torch
 
 if torch.version.cuda is None:
-    # PyPI's torchvision is built for CUDA's torch. Beside the CPU build it imports only once these are defined.
+    # PyPI's torchvision is built for CUDA's torch. Beside the CPU build it imports only with these.
     _operators = torch.library.Library("torchvision", "DEF")
     for _name in ("nms", "qnms"):
         _operators.define(f"{_name}(Tensor dets, Tensor scores, float iou_threshold) -> Tensor")

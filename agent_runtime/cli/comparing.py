@@ -66,6 +66,7 @@ def compare(
         print(table.title)
         output.print_table(table.headings, table.rows)
         print()
-    over = f"{seeds} training seeds" if seeds > 1 else "episodes, since there was one training seed"
-    print(f"Intervals are over {over}. A mean gain is a share of the untuned score.")
+    over = f"{seeds} training seeds" if seeds > 1 else "episodes. One training seed gives none overall"
+    shares = "Mean gain and forgetting are shares" if sequential else "A mean gain is a share"
+    print(f"Intervals are over {over}. {shares} of the untuned score.")
     print(f"Wrote {files['csv']} and {files['plot']}")

@@ -16,7 +16,7 @@ from agent_runtime.task_library import TaskEntry
 from agent_runtime.tuning import starts
 from agent_runtime.tuning.assignment import Assignment
 from agent_runtime.tuning.players import Player
-from agent_runtime.tuning.resuming import claimed
+from agent_runtime.tuning.resuming import claimed, code_of
 from agent_runtime.tuning.rounds import Course, run_rounds, within
 from agent_runtime.tuning.run import Workshop, conditions_of
 from agent_runtime.tuning.statistics import compare, estimate
@@ -74,7 +74,8 @@ class Contest:
             "command": "compare",
             "terms": asdict(terms),
             "optimizers": [
-                [label, one.optimizer.name, settings[label]] for label, one in self._entrants.items()
+                [label, one.optimizer.name, code_of(type(one.optimizer)), settings[label]]
+                for label, one in self._entrants.items()
             ],
             "tasks": [conditions_of(field.workshop) for field in fields],
             "feedback": [course.feedback.digest for field in fields for course in field.courses.values()],

@@ -43,6 +43,7 @@ def _gains(axes: Any, scores: list[Score], result: Comparison) -> Any:
         axes.plot(one.gains, [place] * len(one.gains), "|", color="grey")
         axes.plot(one.gain, place, "o", color=f"C{place}")
     axes.axvline(0, color="black", linewidth=0.6)
+    axes.locator_params("x", nbins=5)
     axes.set_yticks(range(len(scores)), [_literal(one.optimizer) for one in scores])
     axes.set_ylim(len(scores) - 0.5, -0.5)
     return axes.xaxis

@@ -4,6 +4,7 @@ import csv
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import median
 
 from agent_runtime import user_files
 from agent_runtime.comparing.results import Comparison, Score
@@ -109,10 +110,10 @@ def save_csv(path: Path, result: Comparison) -> None:
             "gain": one.gain
         }
         row |= dict(zip(("gain_low", "gain_high"), one.gain_interval or ("", ""), strict=True))
-        costs = ("seconds", "episodes", "skill_bytes", "lasting_bytes")
+        costs = ("episodes", "skill_bytes", "lasting_bytes")
         rows.append(
             row
-            | {"seeds": len(turns)}
+            | {"seeds": len(turns), "seconds": median(turn.seconds for turn in turns)}
             | {key: sum(getattr(turn, key) for turn in turns) / len(turns) for key in costs}
         )
     with (

@@ -18,6 +18,13 @@ def _require_finite(values: np.ndarray) -> np.ndarray:
     return values
 
 
+def _require_steps(values: Tensor) -> None:
+    if values.ndim < 3:
+        raise AgentRuntimeError(
+            f"Its output has the shape {tuple(values.shape)}, not (episodes, steps, actions)."
+        )
+
+
 class Categorical:
     """One discrete action a step, from logits shaped (episodes, steps, actions)."""
 
@@ -25,6 +32,7 @@ class Categorical:
         self.log_probs = torch.log_softmax(logits, dim=-1)
 
     def sample(self, streams: Sequence[np.random.Generator]) -> np.ndarray:
+        _require_steps(self.log_probs)
         cumulative = self.log_probs[:, -1].detach().double().exp().cumsum(-1).cpu().numpy()
         _require_finite(cumulative)
         draws = np.array([stream.random() for stream in streams]) * cumulative[:, -1]
@@ -46,6 +54,7 @@ class Gaussian:
         self.normal = torch.distributions.Normal(mean, std, validate_args=False)
 
     def sample(self, streams: Sequence[np.random.Generator]) -> np.ndarray:
+        _require_steps(self.normal.loc)
         mean, std = (part[:, -1].detach().cpu().numpy() for part in (self.normal.loc, self.normal.scale))
         noise = np.stack([stream.standard_normal(mean.shape[1], dtype=np.float32) for stream in streams])
         return _require_finite(mean + std * noise)

@@ -57,7 +57,7 @@ class Objective(Optimizer):
     class Settings(_settings.Settings):
         train: Annotated[Part, AnyCase] = Field(default="latent", description="The part to train.")
         kl: float | None = Field(
-            default=None, gt=0, le=100, description="How far a first round moves the policy, in nats a step."
+            default=None, gt=0, le=100, description=f"Nats a step that round 1 moves by. Else {USUAL_KL}."
         )
         learning_rate: float | None = Field(
             default=None, gt=0, le=1000, description="Adam's. If it is given, steps are not sized by `kl`."
@@ -95,7 +95,7 @@ class Objective(Optimizer):
             return None
         learner = Learner(this_round, self.settings.train, self.settings.rank)
         metrics = fit(self, this_round, learner, [self.lesson(this_round, learner)])
-        return learner.candidate(metrics)
+        return learner.candidate(metrics) if metrics else None
 
     def can_learn(self, this_round: Round) -> bool:
         preferences = this_round.preferences

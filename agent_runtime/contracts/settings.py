@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Annotated, Any, TypeVar, get_args
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, JsonValue, ValidationError, model_validator
 
 from agent_runtime.contracts.errors import AgentRuntimeError, suggestion
 
@@ -27,7 +27,15 @@ def _no_truth_value(given: Any) -> Any:
     return given
 
 
+def _keys_as_text(given: Any) -> Any:
+    """YAML reads a key such as a slot's number as a number, and JSON has only text for keys."""
+    if isinstance(given, dict):
+        return {str(key) if type(key) is int else key: _keys_as_text(one) for key, one in given.items()}
+    return [_keys_as_text(one) for one in given] if isinstance(given, list) else given
+
+
 AnyCase = BeforeValidator(lowered)
+SetupKeys = Annotated[dict[str, JsonValue], AnyCase, BeforeValidator(_keys_as_text)]
 Count = Annotated[int, BeforeValidator(_no_truth_value)]
 
 

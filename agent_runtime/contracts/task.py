@@ -3,10 +3,10 @@
 from pathlib import PurePath
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, JsonValue, field_validator, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from agent_runtime.contracts.errors import AgentRuntimeError
-from agent_runtime.contracts.settings import AnyCase, Count, Settings
+from agent_runtime.contracts.settings import AnyCase, Count, Settings, SetupKeys
 
 LONGEST_HORIZON = 20_000
 LONGEST_PROMPT = 2000
@@ -46,7 +46,7 @@ class Prompt(Settings):
 class Shift(Settings):
     """What differs in the shifted variant. Each key of `setup` replaces the task's key of that name."""
 
-    setup: Annotated[dict[str, JsonValue], AnyCase] = Field(default_factory=dict)
+    setup: SetupKeys = Field(default_factory=dict)
     horizon: Count | None = Field(default=None, ge=1, le=LONGEST_HORIZON)
 
 
@@ -55,7 +55,7 @@ class Task(Settings):
     world: Annotated[str, AnyCase]
     prompt: Prompt
     horizon: Count = Field(default=100, ge=1, le=LONGEST_HORIZON)
-    setup: Annotated[dict[str, JsonValue], AnyCase] = Field(default_factory=dict)
+    setup: SetupKeys = Field(default_factory=dict)
     reward: dict[str, Weight] = Field(default_factory=dict)
     metric: Annotated[Literal["mean", "success"], AnyCase] = "mean"
     provides: list[str] = Field(default_factory=list)

@@ -22,7 +22,7 @@ from agent_runtime.tuning import starts
 from agent_runtime.tuning.jobs import Start
 from agent_runtime.tuning.lasting import Lasting
 from agent_runtime.tuning.players import Player
-from agent_runtime.tuning.resuming import Resumable, claimed
+from agent_runtime.tuning.resuming import Resumable, claimed, code_of
 from agent_runtime.tuning.rounds import RoundReport, run_rounds
 from agent_runtime.tuning.statistics import Interval, compare, estimate
 from agent_runtime.tuning.trial import Trial, decide, fresh_starts
@@ -90,7 +90,8 @@ class Improving:
 
     def carry_out(self, terms: Terms) -> Improved:
         settings = terms.chosen.optimizer.settings.model_dump(mode="json")
-        asked = [terms.skill, terms.chosen.optimizer.name, settings, terms.rounds, terms.episodes, terms.seed]
+        optimizer = [terms.chosen.optimizer.name, code_of(type(terms.chosen.optimizer)), settings]
+        asked = [terms.skill, optimizer, terms.rounds, terms.episodes, terms.seed]
         sizes = [self._config.trial.pairs, self._config.report_episodes]
         request = {"command": "improve", "terms": asked, "sizes": sizes} | self._production.identity()
         with claimed(self._workbench.bank, request, goals.described(self._goal)) as stored:

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, JsonValue, model_serializer, model_validator
+from pydantic import Field, model_serializer, model_validator
 
 from agent_runtime.contracts import AnyCase, Settings
-from agent_runtime.contracts.settings import Count, lowered
+from agent_runtime.contracts.settings import Count, SetupKeys, lowered
 from agent_runtime.contracts.task import LONGEST_HORIZON, LONGEST_PROMPT
 from agent_runtime.yaml_files import plain_key
 
@@ -95,7 +95,7 @@ class Script(_Keys):
     name: str = Field(default="script", min_length=1, max_length=100)
     world: Annotated[str, AnyCase] | None = None
     backbone: Annotated[str, AnyCase] | None = None
-    setup: Annotated[dict[str, JsonValue], AnyCase] = Field(default_factory=dict)
+    setup: SetupKeys = Field(default_factory=dict)
     horizon: Steps | None = None
     survival: list[Annotated[str, AnyCase]] | None = None
     """The needs that may interrupt. All of the world's, unless it says."""

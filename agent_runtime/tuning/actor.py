@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 
-from agent_runtime.contracts import Backbone
+from agent_runtime.contracts import ActionDistribution, AgentRuntimeError, Backbone
 
 
 class Actor:
@@ -28,7 +28,7 @@ class Actor:
         distribution, self._memory = self._backbone.act(
             features.unsqueeze(1), previous, self._latents, self._memory
         )
-        self._previous = distribution.sample(self._streams)
+        self._previous = _sampled(self._backbone, distribution, self._streams)
         return self._previous
 
     @torch.inference_mode()
@@ -44,7 +44,7 @@ class Actor:
             distribution, after = policy.act(
                 features, previous, self._latents[rows], tuple(part[rows] for part in memory)
             )
-            actions[rows] = distribution.sample([self._streams[row] for row in rows])
+            actions[rows] = _sampled(policy, distribution, [self._streams[row] for row in rows])
             for part, new in zip(memory, after, strict=True):
                 part[rows] = new
         self._previous, self._memory = actions, memory
@@ -67,3 +67,19 @@ class Actor:
         self._policies = [self._policies[row] for row in rows]
         self._memory = tuple(part[rows] for part in self._memory)
         self._previous, self._latents = self._previous[rows], self._latents[rows]
+
+
+def _sampled(
+    backbone: Backbone, distribution: ActionDistribution, streams: Sequence[np.random.Generator]
+) -> np.ndarray:
+    culprit, expected = f"The backbone {backbone.name!r}", (len(streams), *np.shape(backbone.blank_action))
+    advice = "`act` must give a distribution over (episodes, steps, ...), of actions like `blank_action`."
+    try:
+        actions = distribution.sample(streams)
+    except AgentRuntimeError as error:
+        raise AgentRuntimeError(f"{culprit} failed: {error}") from None
+    except (AttributeError, IndexError, ValueError) as error:
+        raise AgentRuntimeError(f"{culprit} gave nothing to sample from ({error}). {advice}") from error
+    if np.shape(actions) != expected:
+        raise AgentRuntimeError(f"{culprit} sampled the shape {np.shape(actions)}, not {expected}. {advice}")
+    return actions

@@ -124,7 +124,12 @@ class Life:
         for name, function in self._functions.items():
             try:
                 with blaming(f"The reward function {name!r}"):
-                    values[name] = float(function.reward(step))
+                    value = function.reward(step)
+                    if np.size(value) != 1:
+                        raise AgentRuntimeError(
+                            f"The reward function {name!r} gave the shape {np.shape(value)}, not one number."
+                        )
+                    values[name] = float(np.asarray(value).item())
             except AgentRuntimeError as error:
                 raise _RewardFaultError(str(error)) from error
             if not math.isfinite(values[name]):

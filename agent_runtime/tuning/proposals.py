@@ -103,6 +103,11 @@ def ask(
         latent = checked(candidate.latent, backbone, f"{culprit} gave a latent that")
         given = player.weights if candidate.weights is None else candidate.weights
         weights = checked_weights(given, backbone, f"{culprit} gave weights that")
+        for name, value in candidate.metrics.items():
+            if math.prod(np.shape(value)) != 1:
+                raise AgentRuntimeError(
+                    f"{culprit} gave the metric {name!r} the shape {np.shape(value)}, not one number."
+                )
         metrics = {str(name): float(value) for name, value in candidate.metrics.items()}
     return Player(latent, None, weights), {
         name: value for name, value in metrics.items() if math.isfinite(value)

@@ -4,9 +4,11 @@ import hashlib
 import itertools
 import json
 import logging
+import sys
 from collections.abc import Callable, Collection, Generator, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
@@ -90,6 +92,14 @@ class Resumable:
         if lost:
             log.warning("%s: %d episodes were lost and are left out (%s).", name, len(lost), lost[-1].cause)
         self.lost += len(lost)
+
+
+def code_of(*classes: type) -> str:
+    """A digest of the files that define these plugins, so that a run never resumes across an edit."""
+    modules = {sys.modules.get(base.__module__) for plugin in classes for base in plugin.__mro__}
+    files = [Path(name) for module in modules if (name := getattr(module, "__file__", None))]
+    digests = sorted(hashlib.sha256(file.read_bytes()).digest() for file in files if file.is_file())
+    return hashlib.sha256(b"".join(digests)).hexdigest()[:16]
 
 
 @contextmanager

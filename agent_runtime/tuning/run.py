@@ -13,7 +13,7 @@ from agent_runtime.tuning.assignment import Assignment
 from agent_runtime.tuning.feature_shelf import FeatureShelf, Reader
 from agent_runtime.tuning.jobs import Job, Played, Rollout, Start, Work
 from agent_runtime.tuning.players import Player
-from agent_runtime.tuning.resuming import Means, Resumable, claimed
+from agent_runtime.tuning.resuming import Means, Resumable, claimed, code_of
 from latent_store import EpisodeRecord, Skill, TaskRevision, arrays
 from latent_store.runs import Source
 
@@ -116,7 +116,10 @@ def conditions_of(workshop: Workshop) -> dict[str, Any]:
     """What decides how a task's episodes go, besides the player."""
     assignment = workshop.assignment
     rewards = {name: one.settings.model_dump(mode="json") for name, one in assignment.rewards.items()}
+    functions = [one.plugin_class for one in assignment.rewards.values()]
     return {
+        "code": code_of(type(assignment.world), type(assignment.backbone), *functions),
+        "backbone": assignment.backbone.settings.model_dump(mode="json"),
         "task_revision": workshop.revision.id,
         "world": assignment.world.settings.model_dump(mode="json"),
         "fingerprint": assignment.backbone.fingerprint,

@@ -14,6 +14,7 @@ from agent_runtime.tuning import blind_trial, starts
 from agent_runtime.tuning.lasting import Lasting
 from agent_runtime.tuning.local_executor import usable_cores
 from agent_runtime.tuning.players import Player
+from agent_runtime.tuning.resuming import code_of
 from agent_runtime.tuning.rounds import Course, RoundReport, run_rounds
 from agent_runtime.tuning.run import Run, Workshop, open_run
 from agent_runtime.tuning.statistics import Estimate, compare, estimate
@@ -61,7 +62,7 @@ def tune(workshop: Workshop, request: TuneRequest) -> TuneResult:
         "command": "tune",
         "rival": active.version,
         "start": start_digest,
-        "optimizer": course.optimizer.name,
+        "optimizer": [course.optimizer.name, code_of(type(course.optimizer))],
         "settings": course.optimizer.settings.model_dump(mode="json"),
         "schedule": asdict(course.schedule),
         "feedback": [course.feedback.name, course.feedback.digest],

@@ -4,10 +4,11 @@ import math
 from pathlib import Path
 
 import pytest
+from pydantic import BaseModel
 
 import toys
 from agent_runtime import AgentRuntimeError, Runtime
-from agent_runtime.contracts import RewardFunction
+from agent_runtime.contracts import Objective, Optimizer, RewardFunction
 
 IDEA = """from agent_runtime.contracts import Objective, hookimpl
 class Idea(Objective):
@@ -48,6 +49,45 @@ def test_a_file_that_takes_a_used_name_is_named_when_that_name_is_used(open_toy,
     assert "'bc' of idea.py is not the one in use. The name is taken" in caplog.text
 
 
+def test_a_run_does_not_resume_across_an_edit_of_its_optimizer(open_toy):
+    source = """from agent_runtime.contracts import Candidate, Optimizer, hookimpl
+class Idea(Optimizer):
+    name = "idea"
+    def improve(self, this_round):
+        return Candidate(this_round.latent + 1, {"edition": %s})
+@hookimpl
+def optimizers():
+    return [Idea]
+"""
+    Path("idea.py").write_text(source % "1 / (2 - this_round.number)")
+    with pytest.raises(AgentRuntimeError, match="ZeroDivision"):
+        open_toy(config={"plugins": "idea.py"}).tune("walk", optimizer="idea", rounds=2, episodes=4)
+    Path("idea.py").write_text(source % "2")
+    result = open_toy(config={"plugins": "idea.py"}).tune("walk", optimizer="idea", rounds=2, episodes=4)
+    assert [one.metrics["edition"] for one in result.rounds] == [2, 2]
+
+
+def test_a_plain_pydantic_model_refuses_a_misspelt_setting(open_toy):
+    class Idea(Optimizer):
+        name = "idea"
+
+        class Settings(BaseModel):
+            sigma: float = 1
+
+        def improve(self, this_round): ...
+
+    runtime = open_toy(plugins=[toys.plugin_of(optimizers=[Idea])])
+    with pytest.raises(AgentRuntimeError, match=r"unknown key 'sigam'. Did you mean 'sigma'"):
+        runtime.tune("walk", optimizer="idea", settings={"sigam": 2})
+
+
+def test_an_objective_with_no_gradient_stores_nothing(open_toy, caplog):
+    flat = type("Flat", (Objective,), {"name": "flat", "loss": lambda _, batch: 0 * batch.margins.sum()})
+    runtime = open_toy(plugins=[toys.plugin_of(optimizers=[flat])])
+    result = runtime.tune("walk", optimizer="flat", train="lora", rounds=1, episodes=16)
+    assert result.candidate_version is None and "no gradient for the part 'lora'" in caplog.text
+
+
 def rewarding(value):
     return toys.plugin_of(rewards=[type("Mine", (RewardFunction,), {"name": "mine", "reward": value})])
 
@@ -70,7 +110,12 @@ def test_a_reward_function_sees_each_step_of_its_own_episode(open_toy):
 
 
 @pytest.mark.parametrize(
-    ("value", "message"), [(lambda *_: math.nan, "gave nan"), (lambda *_: 1 / 0, "failed: Zero")]
+    ("value", "message"),
+    [
+        (lambda *_: math.nan, "gave nan"),
+        (lambda *_: [1, 2], r"gave the shape \(2,\)"),
+        (lambda *_: 1 / 0, "failed: Zero"),
+    ],
 )
 def test_a_faulty_reward_function_is_blamed_and_not_the_world(open_toy, value, message):
     runtime = open_toy(task={"reward": {"mine": 1}}, plugins=[rewarding(value)])

@@ -28,7 +28,7 @@ def test_the_tasks_name_only_what_exists_and_all_are_shifted(runtime):
     assert len(TASKS.split()) == 17 and tasks.keys() >= {*TASKS.split(), "explore_climb", "tool_trident"}
     for task in tasks.values():
         assert task.variant("ood").setup != task.setup and set(task.provides) <= set(facts.table()["items"])
-    check_world(minecraft_toys.Flat)
+    check_world(minecraft_toys.Flat, actions=[[5, 7], [0, 60], [300, 60]])
 
 
 @pytest.mark.parametrize(

@@ -151,6 +151,18 @@ def test_skillforge_gives_the_table_and_resumes(open_runtime, checkpoints):
         assert runtime.bench("update-speed", "bench", settings=sizes).figures["gradient_gap"] < 1e-3
 
 
+def test_the_manual_plays_an_exported_latent_in_plain_minestudio(open_runtime, checkpoints):
+    with open_runtime() as runtime:
+        runtime.export("minecraft.collect_wood", "wood.npy", backbone="tiny-steve")
+    manual = (Path(__file__).parents[2] / "docs/minecraft.md").read_text()
+    code = manual.partition("```python\n")[2].partition("```")[0]
+    code = code.replace("CraftJarvis/MineStudio_STEVE-1.official", str(checkpoints.folder / "steve"))
+    code = "import minestudio_toys\n" + code.replace("128, 128", "32, 32").replace("range(128)", "range(24)")
+    variables = os.environ | {"PYTHONPATH": str(Path(minestudio_toys.__file__).parent)}
+    printed = subprocess.check_output([sys.executable, "-c", code], env=variables, text=True)
+    assert "oak_log" in printed.splitlines()[-1]
+
+
 def test_the_game_dies_with_a_killed_host():
     code = f"from {MinecraftWorld.__module__} import MinecraftWorld as World\n"
     code += "env = World().make(World.Setup()); env.reset(); print(flush=True); input()"

@@ -4,6 +4,7 @@ A learning rate means something different for every part, loss and backbone. A K
 so objectives can be compared at their defaults.
 """
 
+import logging
 import math
 from collections.abc import Callable, Iterator, Sequence
 from itertools import chain, count
@@ -28,6 +29,8 @@ DRIFT = 1.5
 Penalty = Callable[[], Sequence[Tensor]]
 """The gradient of a further term of the loss, for each of the learner's parameters."""
 
+log = logging.getLogger(__name__)
+
 
 def fit(
     objective: Objective,
@@ -36,7 +39,10 @@ def fit(
     lessons: Sequence[Lesson],
     penalty: Penalty | None = None,
 ) -> dict[str, float]:
-    """Trains the learner, and returns metrics. Each step takes a batch of every lesson, weighed alike."""
+    """Trains the learner, and returns metrics, or none if it did not move.
+
+    Each step takes a batch of every lesson, weighed alike.
+    """
     settings, random = objective.settings, this_round.random
     decks = [_endless(objective, lesson, random) for lesson in lessons]
     epoch = max(len(lesson.batches(settings.batch_size, objective.needs_pairs, random)) for lesson in lessons)
@@ -56,9 +62,13 @@ def fit(
         if not is_calibrated and ruler.has_moved():
             adam.param_groups[0]["lr"] *= ruler.stretch_to(kl / steps**DRIFT)
             is_calibrated = True
-    if not steps:
+    if not ruler.has_moved():
+        if steps:
+            log.warning(
+                "%r got no gradient for the part %r, so nothing changed.", objective.name, settings.train
+            )
         return {}
-    if settings.learning_rate is None and ruler.has_moved():
+    if settings.learning_rate is None:
         ruler.stretch_to(kl)
     return {
         "loss": float(np.mean(losses[-epoch:])),

@@ -65,7 +65,8 @@ class Linear(Backbone):
         flat = np.stack([np.append(np.asarray(spaces.flatten(self._seen, one)), 1) for one in observations])
         if flat.shape[1] != self._shape[0]:
             raise AgentRuntimeError(
-                f"This linear backbone is for {self.settings.id}, whose observations differ."
+                f"This linear backbone is for {self.settings.id}, whose observations differ. "
+                "Set backbones.linear.id in runtime.yaml to the task's environment."
             )
         return torch.tensor(flat / self._scales, dtype=torch.float32)
 
