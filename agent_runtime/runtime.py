@@ -24,6 +24,7 @@ from agent_runtime.teaching.labels import LabelBook
 from agent_runtime.teaching.trials import TrialBook
 from agent_runtime.tuning import episode_files, evaluation, tuner
 from agent_runtime.tuning.feedback import SourceName
+from agent_runtime.tuning.jobs import Executor
 from agent_runtime.tuning.local_executor import usable_cores
 from agent_runtime.tuning.players import Player
 from agent_runtime.tuning.tune_result import TuneResult
@@ -48,10 +49,16 @@ class Runtime:
     """Open one with `Runtime.open`, and close it, or use it in a `with` block."""
 
     def __init__(
-        self, config: Config, bank: File, workers: int, progress: Progress, host: PluginHost
+        self,
+        config: Config,
+        bank: File,
+        workers: int,
+        progress: Progress,
+        host: PluginHost,
+        lent: Executor | None = None,
     ) -> None:
         self.config = config
-        self.workbench = Workbench(config, bank, workers, progress, host)
+        self.workbench = Workbench(config, bank, workers, progress, host, lent)
         self._bank, self._catalog, self._tasks = (
             self.workbench.bank,
             self.workbench.catalog,
@@ -449,6 +456,7 @@ class Runtime:
             workers=self.workbench.workers,
             progress=self.workbench.progress,
             host=self._catalog.host,
+            lent=self.workbench.executor,  # Starting workers for each scratch bank would take seconds.
         )
         with blaming(f"The benchmark {name!r}", spared=(BankError,)):
             return benchmark.run(scratch, Path(folder))

@@ -10,7 +10,7 @@ from agent_runtime.contracts.errors import blaming
 from agent_runtime.plugin_host import PluginHost
 from agent_runtime.task_library import TaskEntry, TaskLibrary
 from agent_runtime.tuning.assignment import Assignment
-from agent_runtime.tuning.jobs import Blueprint
+from agent_runtime.tuning.jobs import Blueprint, Executor
 from agent_runtime.tuning.local_executor import LocalExecutor
 from agent_runtime.tuning.resuming import Means, OnFinish
 from agent_runtime.tuning.run import Workshop
@@ -19,13 +19,20 @@ from latent_store import Bank, Skill
 
 class Workbench:
     def __init__(
-        self, config: Config, bank: str | Path, workers: int, progress: Progress, host: PluginHost
+        self,
+        config: Config,
+        bank: str | Path,
+        workers: int,
+        progress: Progress,
+        host: PluginHost,
+        lent: Executor | None = None,
     ) -> None:
+        """An executor that is `lent` is left open."""
         self.config, self.workers, self.progress = config, workers, progress
         self.bank = Bank(bank)
         self.catalog = Catalog(config, host)
         self.tasks = TaskLibrary(self.bank, self.catalog, config.world)
-        self.executor = LocalExecutor(workers)
+        self.executor, self._is_lent = lent or LocalExecutor(workers), lent is not None
         self.on_finish: OnFinish | None = None
 
     @property
@@ -33,7 +40,8 @@ class Workbench:
         return Means(self.bank, self.executor, self.progress, self.on_finish)
 
     def close(self) -> None:
-        self.executor.close()
+        if not self._is_lent:
+            self.executor.close()
         self.bank.close()
 
     def scored_task(self, name: str) -> TaskEntry:

@@ -3,6 +3,7 @@ import sqlite3
 import subprocess
 import sys
 from contextlib import ExitStack, closing
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -11,8 +12,9 @@ from hypothesis import settings
 from typer.testing import CliRunner
 
 import toys
-from agent_runtime import Runtime
+from agent_runtime import Runtime, workbench
 from agent_runtime.cli import app
+from agent_runtime.tuning.local_executor import LocalExecutor
 from toys import WALK
 
 settings.register_profile("repeatable", derandomize=True, deadline=None, database=None)
@@ -26,6 +28,21 @@ def own_folder(tmp_path, monkeypatch):
     """Each test works in an empty folder, so the default bank and config are its own."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("AGENT_RUNTIME_BANK", raising=False)
+
+
+class _KeptExecutor(LocalExecutor):
+    def close(self):
+        """Its workers die with this process."""
+
+
+_kept_executor = cache(_KeptExecutor)
+
+
+@pytest.fixture(autouse=True)
+def kept_workers(request, monkeypatch):
+    """Tests share workers, since each takes seconds to import torch. Those marked `own_workers` do not."""
+    if not request.node.get_closest_marker("own_workers"):
+        monkeypatch.setattr(workbench, "LocalExecutor", _kept_executor)
 
 
 @pytest.fixture

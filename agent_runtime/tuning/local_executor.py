@@ -16,7 +16,7 @@ from agent_runtime.contracts import AgentRuntimeError
 from agent_runtime.tuning import processes
 from agent_runtime.tuning.jobs import HEARTBEAT_SECONDS, Blueprint, Job, Lost, Order, Start
 
-MOST_SIDE_BY_SIDE = 32
+FEWEST_SIDE_BY_SIDE, MOST_SIDE_BY_SIDE = 8, 32
 MOST_STEPS_HELD = 8000
 FEWEST_SHARES = 8
 ATTEMPTS = 3
@@ -129,9 +129,12 @@ class LocalExecutor:
 
         For a light world the second does not depend on the first, so neither do rounding errors.
         """
-        share = min(
-            MOST_SIDE_BY_SIDE, math.ceil(episodes / FEWEST_SHARES), MOST_STEPS_HELD // job.work.steps_held
-        )
+        even = math.ceil(episodes / FEWEST_SHARES)
+        if (
+            job.world.max_copies is None
+        ):  # A pass of a policy costs little less for two episodes than for eight.
+            even = max(even, FEWEST_SIDE_BY_SIDE)
+        share = min(MOST_SIDE_BY_SIDE, even, MOST_STEPS_HELD // job.work.steps_held)
         if job.world.max_copies is None:
             return self._workers, max(1, share)
         workers = min(self._workers, job.world.max_copies)

@@ -140,32 +140,35 @@ def test_a_damaged_episode_file_is_named():
         arrays.unpack(bytes(content), "episodes/1")
 
 
-def test_a_bank_of_the_first_schema_opens_whole(monkeypatch):
+FIRST_ROWS = """
+    INSERT INTO task_revisions VALUES (1, 'a.b', 1, '{}', 0, 'then');
+    INSERT INTO lineages VALUES (1, 'a.b', 'ffff', 'toy', 1, 0);
+    INSERT INTO skills VALUES (1, 1, 0, x'0000803f', 1, 'prompt', NULL, NULL, '', '{}', 'then');
+    INSERT INTO runs VALUES (1, 'key', '{}', '{}', NULL, 1, 'then');
+    INSERT INTO batches (id, run_id, name, lineage_id, task_revision_id, split, latent, sampling, created_at)
+        VALUES (1, 1, 'Collecting', 1, 1, 'id', x'', '{}', 'then');
+    INSERT INTO episodes VALUES (1, 1, 0, 7, 7, 10, 2.5, 0, 'episodes/1/a');
+"""
+SECOND_ROWS = """
+    INSERT INTO labels VALUES (1, 1, NULL, 'good', 'then');
+    INSERT INTO jobs VALUES (1, 'tune', 'a.b', '{}', 0, 'queued', 0, NULL, NULL, NULL, 'then', NULL, NULL);
+"""
+
+
+@pytest.mark.parametrize(("revision", "rows"), [("0001", FIRST_ROWS), ("0002", FIRST_ROWS + SECOND_ROWS)])
+def test_a_bank_of_an_earlier_schema_keeps_every_row(monkeypatch, revision, rows):
     upgrade = migrations.command.upgrade
-    with monkeypatch.context() as earlier:
-        earlier.setattr(migrations.command, "upgrade", lambda config, _: upgrade(config, "0001"))
-        earlier.setattr(schema, "REVISION", "0001")
-        fill(versions=2)
+    with monkeypatch.context() as earlier, closing(Bank("skills.db")) as bank:
+        earlier.setattr(migrations.command, "upgrade", lambda config, _: upgrade(config, revision))
+        earlier.setattr(schema, "REVISION", revision)
+        bank.prepare()
     with closing(sqlite3.connect("skills.db")) as connection:
-        connection.executescript("""
-            INSERT INTO runs VALUES (1, 'key', '{}', '{}', NULL, 1, 'then');
-            INSERT INTO batches VALUES (1, 1, 'Collecting', 1, 1, 'id', 0, x'', '{}', 'then');
-            INSERT INTO episodes VALUES (1, 1, 0, 7, 7, 10, 2.5, 0, 'episodes/1/a');
-        """)
+        connection.executescript(rows)
+    tables = [name for [name] in sql("SELECT name FROM sqlite_master") if name in schema.metadata.tables]
+    before = {table: sql(f"SELECT * FROM {table}") for table in tables}
     with closing(Bank("skills.db")) as bank, bank.read() as view:
-        assert len(view.skills.versions(LINEAGE)) == 2
+        assert view.skills.get(LINEAGE).latent == [1] and view.script_runs.newest(0, 1) == []
         assert (view.episodes.get(1).source, view.episodes.get(1).score) == ("policy", 2.5)
-
-
-def test_a_bank_of_the_second_schema_keeps_every_row(monkeypatch, dump):
-    upgrade = migrations.command.upgrade
-    with monkeypatch.context() as earlier:
-        earlier.setattr(migrations.command, "upgrade", lambda config, _: upgrade(config, "0002"))
-        earlier.setattr(schema, "REVISION", "0002")
-        fill(versions=2)
-        with closing(Bank("skills.db")) as bank, bank.write() as write:
-            write.jobs.add("tune", LINEAGE.task, {"rounds": 1})
-    before = {line for line in dump() if "alembic_version" not in line}
-    with closing(Bank("skills.db")) as bank, bank.read() as view:
-        assert view.script_runs.newest(0, 1) == []
-    assert before < set(dump())
+        assert len(view.labels.of_task("a.b")) == (revision == "0002")
+    for table, old in before.items():
+        assert [new[: len(row)] for row, new in zip(old, sql(f"SELECT * FROM {table}"), strict=True)] == old

@@ -61,7 +61,7 @@ def test_a_shown_task_can_be_added_under_a_new_name(cli):
         cli.text("task", "show", "collect_coal").replace("name: collect", "name: mine")
     )
     assert cli.json("task", "add", "mine.yaml")["revision"] == 1
-    listed = {task["name"]: task for task in cli.json("task", "list")}
+    listed = {task["name"]: task for task in cli.json("task", "list") if task["world"] == "crafter"}
     assert listed["mine_coal"]["shifted"] == listed["collect_coal"]["shifted"]
     assert len(listed) == 15
 

@@ -63,6 +63,6 @@ def test_the_example_installs_and_passes_its_own_test(tmp_path):
 @pytest.mark.parametrize("heading", ["A Gymnasium environment", "A reward function", "A torch module"])
 def test_each_how_to_ends_with_a_better_skill(cli, heading):
     guide = sections("bring-your-own.md")
-    follow(cli, guide[heading], "--rounds", 2, "--episodes", 64, "--workers", 1)
+    follow(cli, guide[heading], "--rounds", 4, "--episodes", 128, "--workers", 1)
     active = [skill for skill in cli.json("latent", "list") if skill["active"]]
     assert [skill["origin"] for skill in active] == ["tuned"]

@@ -84,8 +84,8 @@ def test_a_plain_pydantic_model_refuses_a_misspelt_setting(open_toy):
 def test_an_objective_with_no_gradient_stores_nothing(open_toy, caplog):
     flat = type("Flat", (Objective,), {"name": "flat", "loss": lambda _, batch: 0 * batch.margins.sum()})
     runtime = open_toy(plugins=[toys.plugin_of(optimizers=[flat])])
-    result = runtime.tune("walk", optimizer="flat", train="lora", rounds=1, episodes=16)
-    assert result.candidate_version is None and "no gradient for the part 'lora'" in caplog.text
+    result = runtime.tune("walk", optimizer="flat", train="full", rounds=1, episodes=16)
+    assert result.candidate_version is None and "no gradient for the part 'full'" in caplog.text
 
 
 def rewarding(value):

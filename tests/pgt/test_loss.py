@@ -13,6 +13,7 @@ from agent_runtime.contracts import Preferences, Round, Schedule
 from agent_runtime_plugins.optimizers import scoring
 from agent_runtime_plugins.optimizers.pgt import trust_region
 from agent_runtime_plugins.optimizers.pgt.loss import pgt_gradient, pgt_loss
+from agent_runtime_plugins.optimizers.pgt.optimizer import Pgt
 from agent_runtime_plugins.optimizers.scoring import Scorer
 
 BACKBONE = toys.Toy()
@@ -89,7 +90,7 @@ def test_the_default_step_is_the_natural_gradient_at_the_kl_budget(episodes, num
     this_round = Round(
         number, Schedule(4), None, BACKBONE, REFERENCE, episodes, PREFERENCES, None, {}, random
     )
-    latent = trust_region.improve(this_round, 0.05).latent
+    latent = Pgt().improve(this_round).latent
 
     rows = np.array([slope(partial(log_ratio, episode), REFERENCE) for episode in episodes])
     fisher = rows.T @ rows
@@ -98,6 +99,19 @@ def test_the_default_step_is_the_natural_gradient_at_the_kl_budget(episodes, num
     step = latent - REFERENCE
     assert step / np.linalg.norm(step) == pytest.approx(direction / np.linalg.norm(direction), abs=1e-4)
     assert 0.8 * budget < kl_by_hand(episodes, latent) < 1.25 * budget
+
+
+@pytest.mark.parametrize("power", [1, 2, 4, 8])
+def test_a_step_meets_its_budget_however_steeply_kl_grows(power):
+    class Probe:
+        def __call__(self, latent):
+            return float(latent.norm())
+
+        def mean_kl(self, length):
+            return (length / 3) ** power
+
+    step, _ = trust_region._sized(torch.ones(4), 0.05, Probe(), torch.zeros(4))
+    assert 0.04 < (float(step.norm()) / 3) ** power < 0.0625
 
 
 def test_each_call_passes_an_episode_through_the_policy_once(episodes):

@@ -67,6 +67,7 @@ def test_losing_many_episodes_fails_the_run(open_toy):
         runtime.evaluate("walk", episodes=100)
 
 
+@pytest.mark.own_workers
 def test_closing_leaves_no_worker(open_toy):
     others = set(psutil.Process().children())
     runtime = open_toy(workers=2)

@@ -23,6 +23,7 @@ from agent_runtime.testing import check_world
 from agent_runtime_plugins.worlds.minecraft.world import MinecraftWorld
 from hosts import is_gone, until
 
+pytestmark = pytest.mark.own_workers
 MINERL = os.environ.get("TEST_MINERL_PYTHON")
 WORLDS = ["minecraft", pytest.param("minerl", marks=pytest.mark.skipif(not MINERL, reason="No MineRL."))]
 

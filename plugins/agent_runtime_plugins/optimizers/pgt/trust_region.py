@@ -17,7 +17,7 @@ With less, steps run far along directions that the round's episodes say little a
 """
 PROBE_EPISODES = 32
 KL_TOLERANCE = 1.25
-MOST_PROBES = 8
+GUESSES, MOST_PROBES = 8, 20
 
 
 def improve(this_round: Round, kl: float) -> Candidate | None:
@@ -44,12 +44,17 @@ def _natural(scores: Scores, gradient: Tensor) -> Tensor:
 
 
 def _sized(direction: Tensor, kl: float, probe: Scorer, reference: Tensor) -> tuple[Tensor, float]:
-    step = direction / direction.norm()
-    for remaining in reversed(range(MOST_PROBES)):
-        measured = probe.mean_kl(probe(reference + step))
-        if kl / KL_TOLERANCE < measured < kl * KL_TOLERANCE or not remaining:
+    """KL is taken to grow as the square of the length. Where it is far steeper, that would only oscillate."""
+    step, short, far = direction / direction.norm(), 0.0, math.inf
+    for probes in range(1, MOST_PROBES + 1):
+        measured, length = probe.mean_kl(probe(reference + step)), float(step.norm())
+        if kl / KL_TOLERANCE < measured < kl * KL_TOLERANCE or probes == MOST_PROBES:
             break
-        step = step * min(10, math.sqrt(kl / max(measured, 1e-12)))
+        short, far = (max(short, length), far) if measured < kl else (short, min(far, length))
+        if probes >= GUESSES and short and far < math.inf:
+            step = step * math.sqrt(short * far) / length
+        else:
+            step = step * min(10, math.sqrt(kl / max(measured, 1e-12)))
     return step, measured
 
 
