@@ -2,6 +2,8 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 PIP_FLAGS := --quiet --disable-pip-version-check
+# Tests run side by side, where a thread that spins as it waits would take another's core.
+PYTEST_THREADS := OMP_NUM_THREADS=1 OMP_WAIT_POLICY=PASSIVE
 
 .PHONY: install demo test lint minestudio minerl test-minestudio
 install: $(INSTALLED)
@@ -17,7 +19,7 @@ demo: $(INSTALLED)
 	$(BIN)/agent-runtime demo
 
 test: $(INSTALLED)
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --quiet
+	$(PYTEST_THREADS) $(BIN)/pytest --numprocesses auto --maxprocesses 4 --quiet
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
@@ -43,4 +45,4 @@ minerl: .venv-minerl/.installed
 
 test-minestudio: minestudio
 	.venv-minestudio/bin/pip install $(PIP_FLAGS) hypothesis pytest pytest-xdist
-	.venv-minestudio/bin/pytest --numprocesses 2 --quiet tests/with_minestudio
+	$(PYTEST_THREADS) .venv-minestudio/bin/pytest --numprocesses 2 --quiet tests/with_minestudio

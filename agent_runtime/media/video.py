@@ -46,7 +46,7 @@ class Encoder:
     def __init__(self, path: Path, frames_per_second: int) -> None:
         self._container = av.open(str(path.absolute()), "w", options={"movflags": "faststart"})
         self._stream = self._container.add_stream(
-            "libx264", frames_per_second, {"crf": "16", "preset": "veryfast"}
+            "libx264", frames_per_second, options={"crf": "16", "preset": "veryfast"}
         )
         self._stream.pix_fmt = "yuv420p"
 

@@ -20,6 +20,7 @@ import minecraft_toys
 import minestudio_toys
 from agent_runtime import AgentRuntimeError, Runtime
 from agent_runtime.testing import check_world
+from agent_runtime_plugins.worlds.minecraft import game_process
 from agent_runtime_plugins.worlds.minecraft.world import MinecraftWorld
 from hosts import is_gone, until
 
@@ -159,6 +160,8 @@ def test_the_manual_plays_an_exported_latent_in_plain_minestudio(open_runtime, c
     code = manual.partition("```python\n")[2].partition("```")[0]
     code = code.replace("CraftJarvis/MineStudio_STEVE-1.official", str(checkpoints.folder / "steve"))
     code = "import minestudio_toys\n" + code.replace("128, 128", "32, 32").replace("range(128)", "range(24)")
+    # MineStudio's `close` leaves a watcher of its own running.
+    code += f"import os, {game_process.__name__} as game; game.end_descendants(os.getpid())"
     variables = os.environ | {"PYTHONPATH": str(Path(minestudio_toys.__file__).parent)}
     printed = subprocess.check_output([sys.executable, "-c", code], env=variables, text=True)
     assert "oak_log" in printed.splitlines()[-1]
