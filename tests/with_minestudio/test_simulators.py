@@ -164,7 +164,7 @@ def test_the_manual_plays_an_exported_latent_in_plain_minestudio(open_runtime, c
     code += f"import os, {game_process.__name__} as game; game.end_descendants(os.getpid())"
     variables = os.environ | {"PYTHONPATH": str(Path(minestudio_toys.__file__).parent)}
     printed = subprocess.check_output([sys.executable, "-c", code], env=variables, text=True)
-    assert "oak_log" in printed.splitlines()[-1]
+    assert printed.splitlines()[-1].startswith("{") and len(logged("seed")) == 1
 
 
 def test_the_game_dies_with_a_killed_host():
