@@ -1,7 +1,7 @@
 """`runtime.archive`: the episodes that the bank keeps whole, by number."""
 
 from pathlib import Path
-from typing import Literal
+from typing import Literal, get_args
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from agent_runtime.workbench import Workbench
 from latent_store import StoredEpisode, arrays
 
 SUFFIXES = (".mp4", ".npz")
+Listed = Literal["policy", "demonstration", "dataset"]
 
 
 class Archive:
@@ -23,7 +24,7 @@ class Archive:
         self,
         task: str,
         *,
-        source: Literal["policy", "demonstration"] = "policy",
+        source: Listed = "policy",
         version: int | None = None,
         labelled: bool | None = None,
         offset: int = 0,
@@ -31,8 +32,8 @@ class Archive:
         backbone: str | None = None,
     ) -> list[StoredEpisode]:
         """Newest first, on every backbone unless one is named."""
-        if source not in ("policy", "demonstration"):
-            raise UnknownNameError("source of episodes", str(source), ("policy", "demonstration"))
+        if source not in get_args(Listed):
+            raise UnknownNameError("source of episodes", str(source), get_args(Listed))
         entry = self._workbench.tasks.find(task)
         fingerprint = backbone and self._workbench.assign(entry, backbone).backbone.fingerprint
         with self._bank.read() as bank:
@@ -58,15 +59,18 @@ class Archive:
         """The arrays of its file."""
         return arrays.unpack(self._bank.files.read(episode.file), episode.file)
 
-    def save(self, episode: StoredEpisode, out: str | Path) -> None:
-        """Write its video as `.mp4`, or its arrays as `.npz`."""
+    def save(self, episode: StoredEpisode, out: str | Path, start: int = 0, steps: int | None = None) -> None:
+        """Write its video as `.mp4`, or its arrays as `.npz`: whole, or a segment."""
+        start = arguments.whole("start", start, 0, episode.steps - 1) or 0
+        end = start + (arguments.whole("steps", steps, 1, arguments.LARGEST) or episode.steps)
+        cut = {name: one[start : end + (name == "observations")] for name, one in self.steps(episode).items()}
         path = Path(out)
         user_files.check_destination(path, SUFFIXES)
         if path.suffix.lower() == ".npz":
             with user_files.replacing(path, SUFFIXES) as unfinished:
-                unfinished.write_bytes(demonstration_files.as_npz(self.steps(episode)))
+                unfinished.write_bytes(demonstration_files.as_npz(cut))
             return
         from agent_runtime.media import footage
 
         world = self._workbench.catalog.world(episode.task.rpartition(".")[0])
-        footage.save_clip(path, world, self.steps(episode)["observations"])
+        footage.save_clip(path, world, cut["observations"])

@@ -46,6 +46,8 @@ class PluginInfo:
     error: str | None = None
     settings: dict[str, Any] = field(default_factory=dict, compare=False, repr=False)
     """A JSON Schema."""
+    offline: bool = False
+    """Whether it is an optimizer that learns from kept episodes."""
 
 
 class PluginHost:
@@ -109,8 +111,9 @@ class PluginHost:
         elif error is None:
             self._classes[kind][announced.name] = announced
         summary = "" if error else (announced.__doc__ or "").strip().partition("\n")[0]
+        offline = not error and kind == "optimizer" and announced.offline
         self._listing.append(
-            PluginInfo(kind, name if isinstance(name, str) else source, source, summary, error)
+            PluginInfo(kind, name if isinstance(name, str) else source, source, summary, error, {}, offline)
         )
 
     @cached_property

@@ -8,11 +8,12 @@ import numpy as np
 from agent_runtime import skill_files
 from agent_runtime.contracts import AgentRuntimeError, Backbone, Prompt
 from agent_runtime.contracts.errors import blaming
+from agent_runtime.teaching import demonstration_files
 from agent_runtime.tuning.latents import checked
 
 
 def encode(prompt: Prompt, backbone: Backbone, folder: Path = Path()) -> np.ndarray:
-    """The path in a video or latent prompt starts from `folder`."""
+    """The path in a prompt starts from `folder`."""
     if prompt.latent is not None:
         path = folder / prompt.latent
         file = skill_files.read(path)
@@ -27,6 +28,9 @@ def encode(prompt: Prompt, backbone: Backbone, folder: Path = Path()) -> np.ndar
 
             with closing(video.read_frames(folder / prompt.video)) as frames:
                 latent = backbone.encode_video(frames)
+        elif prompt.demonstration is not None:
+            shown = demonstration_files.read(folder / prompt.demonstration)
+            latent = backbone.encode_demonstration(*shown)
         else:
             latent = backbone.encode_text(str(prompt.text))
     return checked(latent, backbone, "The prompt's latent")

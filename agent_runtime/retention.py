@@ -11,7 +11,7 @@ log = logging.getLogger(__name__)
 
 
 class Retention:
-    """Demonstrations, labelled episodes and those of open blind trials neither count nor go."""
+    """Demonstrations, data sets, labelled episodes and those of open blind trials neither count nor go."""
 
     def __init__(self, bank: Bank, megabytes: float) -> None:
         self._bank, self._limit = bank, megabytes * 1e6

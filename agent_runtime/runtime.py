@@ -6,6 +6,7 @@ Methods import what is slow (torch, video, plots) themselves, so that reading th
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -19,6 +20,7 @@ from agent_runtime.contracts.errors import blaming
 from agent_runtime.contracts.settings import lowered
 from agent_runtime.plugin_host import PluginHost, PluginInfo
 from agent_runtime.task_library import TaskEntry
+from agent_runtime.teaching.datasets import DatasetBook
 from agent_runtime.teaching.demonstrations import DemonstrationBook
 from agent_runtime.teaching.labels import LabelBook
 from agent_runtime.teaching.trials import TrialBook
@@ -60,6 +62,7 @@ class Runtime:
         self.archive = Archive(self.workbench)
         self.labels = LabelBook(self.workbench)
         self.demonstrations = DemonstrationBook(self.workbench)
+        self.datasets = DatasetBook(self.workbench)
         self.blind_trials = TrialBook(self.workbench)
         self.continual = Continual(self.workbench)
 
@@ -143,6 +146,7 @@ class Runtime:
         settings: Mapping[str, Any] | None = None,
         prompt: str | None = None,
         video: File | None = None,
+        demonstration: File | None = None,
         rounds: int | None = None,
         episodes: int | None = None,
         seed: int = 0,
@@ -150,14 +154,19 @@ class Runtime:
         source: SourceName = "reward",
         judge: tune_requests.Judge | None = None,
         budget: int | None = None,
+        watch: int | None = None,
     ) -> TuneResult:
         """Improve the active skill, or start from a prompt. The result is promoted if it wins its trial."""
         workbench = self.workbench
-        entry = workbench.scored_task(task) if source == "reward" or judge == "reward" else self.task(task)
+        is_scored = source in ("reward", "stored") or judge == "reward" or watch
+        entry = workbench.scored_task(task) if is_scored else self.task(task)
         plugin = tune_requests.choose(self.workbench, optimizer, train, settings)
+        source = "stored" if plugin.optimizer.offline and source == "reward" else source
         assignment = workbench.assign(entry, backbone)
         course = tune_requests.course(workbench, assignment, plugin, source, rounds, episodes)
-        given = None if prompt is None and video is None else arguments.prompt(text=prompt, video=video)
+        course = replace(course, watched=arguments.whole("watch", watch, 0, MOST_EPISODES) or 0)
+        prompts = {"text": prompt, "video": video, "demonstration": demonstration}
+        given = None if set(prompts.values()) == {None} else arguments.prompt(**prompts)
         request = tune_requests.request(workbench, assignment, course, given, seed, judge, budget)
         try:
             return tuner.tune(workbench.workshop(entry, assignment), request)
@@ -193,6 +202,7 @@ class Runtime:
         backbone: str | None = None,
         save_clip: File | None = None,
         per_start: int = 1,
+        scripted: bool = False,
     ) -> evaluation.Evaluation:
         """Play episodes and keep them whole. `save_clip` writes the best as a video to prompt with."""
         episodes = arguments.whole("episodes", episodes, 1, MOST_EPISODES) or 1
@@ -201,7 +211,7 @@ class Runtime:
         arguments.video_destination(save_clip)
         workshop, skill = self.workbench.open_skill(self.task(task), version, backbone, split)
         per_start = per_start if workshop.assignment.world.repeatable else 1
-        result, best = evaluation.collect(workshop, skill, split, episodes, seed, per_start)
+        result, best = evaluation.collect(workshop, skill, split, episodes, seed, per_start, scripted)
         if save_clip is not None:
             from agent_runtime.media import footage
 
@@ -349,15 +359,18 @@ class Runtime:
         file: File | None = None,
         prompt: str | None = None,
         video: File | None = None,
+        demonstration: File | None = None,
         latent: ArrayLike | None = None,
         backbone: str | None = None,
     ) -> Skill:
         """Store a latent as the next version and make it active, with no trial."""
         if latent is None:
-            given = arguments.prompt(text=prompt, video=video, latent=file)
+            given = arguments.prompt(text=prompt, video=video, demonstration=demonstration, latent=file)
             return registration.from_prompt(self.workbench, task, given, backbone)
-        if (file, prompt, video) != (None, None, None):
-            raise AgentRuntimeError("Give exactly one of a text, a video, a latent and a latent file.")
+        if {file, prompt, video, demonstration} != {None}:
+            raise AgentRuntimeError(
+                "Give exactly one of a text, a video, a demonstration, a latent and a latent file."
+            )
         return registration.from_vector(self.workbench, task, latent, backbone)
 
     def export(

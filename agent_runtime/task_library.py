@@ -107,13 +107,16 @@ class TaskLibrary:
             reward = {_spelt("event", name, events): given[name] for name in given}
             if len(reward) < len(given):
                 raise AgentRuntimeError("an event is rewarded twice, in different letter case.")
+            taught = task.teacher.reward if task.teacher else {}
+            taught = {_spelt("event", name, events): taught[name] for name in taught}
             mask = [_spelt("action", name, list(world.maskable)) for name in task.mask]
         except AgentRuntimeError as error:
             raise AgentRuntimeError(f"{source}: {error}") from None
         validate(world.Setup, task.setup, f"{source}, setup")
         if task.shifted is not None:
             validate(world.Setup, task.variant("ood").setup, f"{source}, shifted.setup")
-        return task.model_copy(update={"reward": reward, "mask": mask})
+        teacher = task.teacher and task.teacher.model_copy(update={"reward": taught})
+        return task.model_copy(update={"reward": reward, "mask": mask, "teacher": teacher})
 
     def check_reach(self, task: Task, source: str) -> None:
         setups = [task.setup, task.shifted and task.variant("ood").setup]

@@ -12,10 +12,13 @@ from agent_runtime.tuning import blind_trial, proposals
 from agent_runtime.tuning.assignment import Assignment
 from agent_runtime.tuning.feedback import Demonstrations, Feedback, Labels, Rewards, SourceName
 from agent_runtime.tuning.rounds import Course
+from agent_runtime.tuning.stored_feedback import Stored
 from agent_runtime.tuning.tuner import TuneRequest
 from agent_runtime.workbench import Workbench
 
-Judge = Literal["reward", "person"]
+Judge = Literal["reward", "person", "none"]
+MOST_STORED = 1000
+"""For an optimizer that does not say how many kept episodes it can take."""
 
 
 @dataclass(frozen=True)
@@ -48,8 +51,13 @@ def course(
 ) -> Course:
     rounds = arguments.whole("rounds", rounds, 1, arguments.MOST_ROUNDS)
     episodes = arguments.whole("episodes", episodes, 2, MOST_EPISODES)
-    feedback = _feedback(workbench, assignment, source, chosen.optimizer)
-    schedule = feedback.adapt(proposals.schedule_of(chosen.optimizer, assignment.task, assignment.world))
+    schedule = proposals.schedule_of(chosen.optimizer, assignment.task, assignment.world)
+    if source == "stored" or (chosen.optimizer.offline and source in ("labels", "demos")):
+        most = episodes or (schedule.episodes if chosen.optimizer.offline else MOST_STORED)
+        feedback: Feedback = Stored(workbench.bank, assignment, source, most, chosen.optimizer.offline)
+    else:
+        feedback = _feedback(workbench, assignment, source, chosen.optimizer)
+    schedule = feedback.adapt(schedule)
     if rounds is not None:
         schedule = replace(schedule, rounds=rounds)
     if episodes is not None:
@@ -71,7 +79,16 @@ def request(
     if judge not in (None, *get_args(Judge)):
         raise UnknownNameError("judge", str(judge), get_args(Judge))
     trial = workbench.config.trial
-    is_blind = judge == "person" or not assignment.task.reward
+    untried = "it was asked for with no trial" if judge == "none" else None
+    if lack := assignment.world.lack():
+        if (
+            judge not in (None, "none")
+            or planned.watched
+            or not isinstance(planned.feedback, Stored | Labels)
+        ):
+            raise AgentRuntimeError(lack)
+        untried = f"there is no simulator to try it in. {lack.rstrip('.')}"
+    is_blind = not untried and (judge == "person" or not assignment.task.reward)
     if is_blind and blind_trial.verdict(0, 0, trial.blind_pairs, trial.significance) is False:
         raise AgentRuntimeError(
             f"No candidate can win {trial.blind_pairs} pairs at a significance of {trial.significance:g}. "
@@ -81,7 +98,8 @@ def request(
         course=planned,
         seed=arguments.seed(seed) or 0,
         is_blind=is_blind,
-        trial_pairs=trial.blind_pairs if is_blind else trial.pairs,
+        untried=untried,
+        trial_pairs=0 if untried else trial.blind_pairs if is_blind else trial.pairs,
         significance=trial.significance,
         report_episodes=workbench.config.report_episodes,
         threads=workbench.workers,

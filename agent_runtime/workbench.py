@@ -49,7 +49,8 @@ class Workbench:
         with blaming(f"The world {entry.task.world!r}"):
             self.catalog.world(entry.task.world).check_task(entry.task)
         world, policy, name = self.players(entry.task.world, backbone)
-        computed = [name for name in entry.task.reward if name != "reward" and name not in world.events]
+        named = {*entry.task.reward, *entry.task.taught_reward}
+        computed = [name for name in named if name != "reward" and name not in world.events]
         rewards = {one: Blueprint.of(self.catalog.build("reward", one)) for one in sorted(computed)}
         return Assignment(entry.task, world, policy, name, rewards)
 

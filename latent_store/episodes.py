@@ -81,7 +81,7 @@ class Episodes:
     def of_task(
         self,
         task: str,
-        source: Source,
+        source: Source | tuple[Source, ...],
         *,
         fingerprint: str | None = None,
         version: int | None = None,
@@ -90,7 +90,8 @@ class Episodes:
         limit: int | None = None,
     ) -> list[StoredEpisode]:
         """The newest batch first, and within it those that share a start together."""
-        query = _KEPT.where(lineages.c.task == task, batches.c.source == source)
+        sources = [source] if isinstance(source, str) else source
+        query = _KEPT.where(lineages.c.task == task, batches.c.source.in_(sources))
         if fingerprint is not None:
             query = query.where(lineages.c.fingerprint == fingerprint)
         if version is not None:
@@ -107,12 +108,12 @@ class Episodes:
         return [KeptBatch(*row) for row in self._connection.execute(query)]
 
     def droppable_files(self, batch_id: int) -> set[str]:
-        """All but those of demonstrations, labelled episodes and open trials.
+        """All but those of demonstrations, data sets, labelled episodes and open trials.
 
         Identical episodes of a batch share a file, so one that must stay protects its twins.
         """
         query = select(episodes.c.file).join(batches).where(batches.c.id == batch_id, _IS_KEPT)
-        needed = (batches.c.source == "demonstration") | _IS_LABELLED | _is_on_trial()
+        needed = batches.c.source.in_(["demonstration", "dataset"]) | _IS_LABELLED | _is_on_trial()
         every, kept = (set(self._connection.execute(one).scalars()) for one in (query, query.where(needed)))
         return every - kept
 

@@ -24,7 +24,15 @@ class Label:
     other: int | None
     """The episode that it is better than, worse than or tied with."""
     created_at: str
+    segment_start: int | None = None
+    other_start: int | None = None
+    segment_steps: int | None = None
+    """None, as are the starts, if whole episodes were judged."""
 
+
+SEGMENT_KEYS = ("segment_start", "other_start", "segment_steps")
+Segments = tuple[int, int, int] | tuple[None, None, None]
+WHOLE: Segments = (None, None, None)
 
 _LABELS: Select = (
     select(
@@ -33,6 +41,7 @@ _LABELS: Select = (
         labels.c.episode_id,
         episodes.c.seed,
         *labels.c["verdict", "other_id", "created_at"],
+        *labels.c[SEGMENT_KEYS],
     )
     .select_from(labels.join(episodes, labels.c.episode_id == episodes.c.id).join(batches).join(lineages))
     .order_by(labels.c.id)
@@ -43,13 +52,20 @@ class Labels:
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
 
-    def put(self, given: Sequence[tuple[int, Verdict, int | None]]) -> list[int]:
-        """Store (episode, verdict, other) in place of any earlier label on the same, and give the ids."""
-        rows = [{"episode_id": one, "verdict": verdict, "other_id": other} for one, verdict, other in given]
-        one, other = labels.c.episode_id, labels.c.other_id
-        same = (one == bindparam("one")) & other.is_not_distinct_from(bindparam("other"))
-        ends = [{"one": a, "other": b} for x, _, y in given for a, b in ((x, y), (y, x)) if a is not None]
-        self._connection.execute(delete(labels).where(same), ends)
+    def put(self, given: Sequence[tuple[int, Verdict, int | None, Segments]]) -> list[int]:
+        """Store (episode, verdict, other, segments) in place of any label on the same, and give the ids."""
+        keys = ("episode_id", "other_id", *SEGMENT_KEYS)
+        rows = [
+            dict(zip(keys, (one, other, *segments), strict=True), verdict=verdict)
+            for one, verdict, other, segments in given
+        ]
+        ends = [(one, other, *segments) for one, _, other, segments in given]
+        ends += [(b, a, b_start, a_start, steps) for a, b, a_start, b_start, steps in ends if b is not None]
+        same = [labels.c[key].is_not_distinct_from(bindparam(f"its_{key}")) for key in keys[1:]]
+        self._connection.execute(
+            delete(labels).where(labels.c.episode_id == bindparam("its_episode_id"), *same),
+            [{f"its_{key}": value for key, value in zip(keys, end, strict=True)} for end in ends],
+        )
         statement = insert(labels).returning(labels.c.id, sort_by_parameter_order=True)
         return list(self._connection.execute(statement, rows).scalars())
 

@@ -10,10 +10,11 @@ from sqlalchemy import Connection, insert, select, update
 from latent_store.schema import batches, counters, episodes, runs
 from latent_store.skills import Lineage, latent_bytes, lineage_id
 
-Source = Literal["policy", "demonstration", "trial", "rehearsal"]
+Source = Literal["policy", "demonstration", "trial", "rehearsal", "dataset"]
 """A trial's episodes are kept apart, so that they are neither trained on nor unmasked.
 
-So are rehearsals, which start in the middle of a plan and are scored by its needs.
+So are rehearsals, which start in the middle of a plan and are scored by its needs. A data set's
+episodes were imported or scripted, so no skill played them.
 """
 
 

@@ -17,7 +17,7 @@ from sqlalchemy import (
     UniqueConstraint,
 )
 
-REVISION = "0004"
+REVISION = "0005"
 APPLICATION_ID = int.from_bytes(b"PGTb")
 
 metadata = MetaData(
@@ -154,6 +154,9 @@ labels = Table(
     Column("other_id", ForeignKey("episodes.id"), index=True),
     Column("verdict", Text, nullable=False),
     _created_at(),
+    Column("segment_start", Integer),
+    Column("other_start", Integer),
+    Column("segment_steps", Integer),
     sqlite_autoincrement=True,  # So that a repeated undo cannot remove a later label.
 )
 

@@ -38,6 +38,9 @@ class Flat(MinecraftWorld):
     name = "flat"
     default_backbone = "striker"
 
+    def lack(self):
+        return None
+
     def _launch(self, start):
         return Direct(start, self.settings.frame_size)
 

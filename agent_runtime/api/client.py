@@ -168,8 +168,8 @@ class Client:
             replies.Episode, "POST", _of(task, "demonstrations", "file"), file=file, backbone=backbone
         )
 
-    def label(self, episode: int, label: Verdict, other: int | None = None) -> replies.Label:
-        body = {"episode": episode, "label": label, "other": other}
+    def label(self, episode: int, label: Verdict, other: int | None = None, **segments: int) -> replies.Label:
+        body = {"episode": episode, "label": label, "other": other, **segments}
         return self._one(replies.Label, "POST", "/api/labels", body)
 
     def unlabel(self, label: int) -> replies.Label:

@@ -25,6 +25,7 @@ class Plugin(Reply):
     summary: str
     error: str | None
     settings: dict[str, Any] = Field(default_factory=dict, description="A JSON Schema.")
+    offline: bool = False
 
 
 class World(Reply):
@@ -63,6 +64,7 @@ class Task(Reply):
     provides: list[str]
     mask: list[str]
     shifted: dict[str, Any] | None = None
+    teacher: dict[str, Any] | None = None
     builtin: bool
     revision: int | None
     skills: list[Standing] = Field(description="One entry for each backbone that has used the task.")
@@ -163,6 +165,23 @@ class Label(Reply):
     label: Verdict
     other: int | None
     created_at: str
+    segment_start: int | None = None
+    other_start: int | None = None
+    segment_steps: int | None = None
+
+
+class SegmentPair(Reply):
+    episode: int
+    other: int
+    segment_start: int
+    other_start: int
+    segment_steps: int
+
+
+class Dataset(Reply):
+    task: str
+    episodes: int
+    steps: int
 
 
 class Imported(Reply):

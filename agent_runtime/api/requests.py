@@ -89,7 +89,7 @@ class _Job(Request):
 
 class _Tuning(Request):
     optimizer: Name | None = None
-    train: Name | None = Field(default=None, description="latent, lora, bitfit, vera or full.")
+    train: Name | None = Field(default=None, description="latent, lora, bitfit, vera, full or policy.")
     settings: Annotated[dict[str, JsonValue], AfterValidator(_storable)] | None = Field(
         default=None, description="The optimizer's."
     )
@@ -103,6 +103,7 @@ class TuneJob(_Tuning, _Job):
     source: SourceName = "reward"
     judge: Judge | None = None
     prompt: Text | None = None
+    watch: Episodes | None = None
     budget: Count | None = Field(default=None, ge=1, le=LARGEST)
 
 
@@ -120,6 +121,7 @@ class CollectJob(_Job):
     split: Split = "id"
     episodes: Episodes = 100
     per_start: Episodes = 1
+    scripted: bool = False
     seed: Number | None = None
 
 
@@ -186,6 +188,9 @@ class NewLabel(Request):
     episode: Number
     label: Verdict
     other: Number | None = Field(default=None, description="For better, worse and tie.")
+    segment_start: Number | None = Field(default=None, description="With the next two, to compare segments.")
+    other_start: Number | None = None
+    segment_steps: Number | None = None
 
 
 class Judgement(BaseModel):

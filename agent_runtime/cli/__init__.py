@@ -11,6 +11,7 @@ import typer
 from agent_runtime.cli import (
     building,
     comparing,
+    datasets,
     jobs,
     latents,
     listing,
@@ -49,6 +50,7 @@ app.add_typer(jobs.app, name="job")
 app.add_typer(teaching.episodes, name="episode")
 app.add_typer(teaching.labels, name="label")
 app.add_typer(teaching.demonstrations, name="demonstration")
+app.add_typer(datasets.app, name="dataset")
 
 
 def _show_version(asked: bool) -> None:

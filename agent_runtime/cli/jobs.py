@@ -47,9 +47,7 @@ def submit(
     task: Annotated[str, typer.Argument(metavar="TASK", help="Or a script, an item, or tasks with commas.")],
     optimizer: Annotated[str | None, typer.Option(metavar="NAME")] = None,
     train: options.Train = None,
-    source: Annotated[
-        Literal["reward", "labels", "demos"] | None, typer.Option("--from", case_sensitive=False)
-    ] = None,
+    source: Annotated[options.SourceName | None, typer.Option("--from", case_sensitive=False)] = None,
     optimizers: Annotated[str | None, typer.Option(metavar="NAME[:PART],...")] = None,
     sequential: options.Sequential = False,
     shifted: Annotated[bool | None, typer.Option("--shifted/--no-shifted", show_default=False)] = None,
@@ -60,7 +58,9 @@ def submit(
     rounds: Count = None,
     episodes: Count = None,
     budget: options.Budget = None,
+    watch: options.Watch = None,
     per_start: Count = None,
+    scripted: options.Scripted = False,
     version: options.Version = None,
     split: Annotated[Literal["id", "ood"] | None, typer.Option()] = None,
     seed: Count = None,
@@ -85,6 +85,7 @@ def submit(
             **{"optimizers": optimizers and optimizers.split(","), "sequential": sequential or None},
             **{"shifted": shifted, "seeds": seeds, "eval_episodes": eval_episodes},
             **{"train": train, "planner": planner, "backbone": backbone},
+            **{"watch": watch, "scripted": scripted or None},
         }
         request: dict[str, Any] = {key: value for key, value in given.items() if value is not None}
         if kind == "run":
@@ -189,7 +190,8 @@ def _summary(job: Job) -> str:
         figures = [f"{name} {gain['mean']:+.1%}" for name, gain in gains.items() if gain]
         return f"Mean gains: {', '.join(figures) or 'see --json'}."
     if job.kind == "collect" and result:
-        return f"Version {result['version']} played {result['episodes']} episodes."
+        player = "Scripts" if result.get("scripted") else f"Version {result['version']}"
+        return f"{player} played {result['episodes']} episodes."
     if "mean" in result:
         figure = score(result["mean"], result["interval"], result["metric"])
         return f"{figure} over {result['episodes']} episodes."

@@ -60,12 +60,15 @@ def register(
     ] = None,
     prompt: options.Prompt = None,
     video: options.Video = None,
+    demonstration: options.Demonstration = None,
     backbone: options.Backbone = None,
     as_json: options.Json = False,
 ) -> None:
     """Store a latent from a file or a prompt, and make it active."""
     with opened(context) as runtime:
-        skill = runtime.register(task, file=file, prompt=prompt, video=video, backbone=backbone)
+        skill = runtime.register(
+            task, file=file, prompt=prompt, video=video, demonstration=demonstration, backbone=backbone
+        )
     _report_active(skill, as_json)
 
 

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 
 import typer
 
+SourceName = Literal["reward", "labels", "demos", "stored"]
 Task = Annotated[str, typer.Argument(metavar="TASK", help="`world.name`, or a name in the configured world.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON value on stdout.")]
 Backbone = Annotated[str | None, typer.Option(metavar="NAME", help="Else the config's, or the world's own.")]
@@ -15,6 +16,9 @@ Version = Annotated[
 Split = Annotated[Literal["id", "ood"], typer.Option(help="In distribution, or the task's shifted variant.")]
 Prompt = Annotated[str | None, typer.Option(metavar="TEXT", help="A text prompt.")]
 Video = Annotated[Path | None, typer.Option(metavar="FILE", help="A video prompt.")]
+Demonstration = Annotated[Path | None, typer.Option(metavar="FILE", help="An episode as a prompt (.npz).")]
+Watch = Annotated[int | None, typer.Option(metavar="N", help="Score each round's result on N episodes.")]
+Scripted = Annotated[bool, typer.Option("--scripted", help="Let the world's scripted behaviours play.")]
 SavePlot = Annotated[
     Path | None, typer.Option(metavar="FILE", help="Write the learning curve (.png, .svg, .pdf).")
 ]
@@ -22,18 +26,20 @@ SaveVideo = Annotated[
     Path | None, typer.Option(metavar="FILE", help="Write before and after, side by side (.mp4).")
 ]
 Source = Annotated[
-    Literal["reward", "labels", "demos"],
+    SourceName,
     typer.Option("--from", case_sensitive=False, help="Where preferences come from."),
 ]
 Judge = Annotated[
-    Literal["reward", "person"] | None,
+    Literal["reward", "person", "none"] | None,
     typer.Option(case_sensitive=False, help="Who decides the trial. Else the reward, if the task has one."),
 ]
 Seed = Annotated[int, typer.Option(metavar="N", help="Chooses the worlds.")]
 Choice = Annotated[str | None, typer.Option(metavar="NAME", help="Else the config's.")]
 Train = Annotated[
     str | None,
-    typer.Option(metavar="PART", help="latent, lora, bitfit, vera or full. Else the optimizer's own."),
+    typer.Option(
+        metavar="PART", help="latent, lora, bitfit, vera, full or policy. Else the optimizer's own."
+    ),
 ]
 Optimizers = Annotated[
     list[str],

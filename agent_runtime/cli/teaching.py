@@ -32,7 +32,18 @@ def _print_episodes(found: list[StoredEpisode], as_json: bool) -> None:
 
 
 def _print_labels(found: list[Label]) -> None:
-    rows = [(label.id, label.episode, label.label, label.other) for label in found]
+    def named(episode: int | None, start: int | None, steps: int | None) -> object:
+        return f"{episode}, {steps} steps from {start}" if steps else episode
+
+    rows = [
+        (
+            one.id,
+            named(one.episode, one.segment_start, one.segment_steps),
+            one.label,
+            named(one.other, one.other_start, one.segment_steps),
+        )
+        for one in found
+    ]
     output.print_table(("Id", "Episode", "Label", "Other"), rows)
 
 
@@ -42,12 +53,15 @@ def list_episodes(
     task: options.Task,
     version: Annotated[int | None, typer.Option(metavar="N", help="Only those that it played.")] = None,
     limit: Annotated[int, typer.Option(metavar="N")] = 200,
+    source: Annotated[
+        Literal["policy", "dataset"], typer.Option(help="Skills' play, or data sets.")
+    ] = "policy",
     backbone: Annotated[str | None, typer.Option(metavar="NAME", help="Else every backbone.")] = None,
     as_json: options.Json = False,
 ) -> None:
     """List a task's episodes, the newest batch first."""
     with opened(context) as runtime:
-        found = runtime.archive.of(task, version=version, limit=limit, backbone=backbone)
+        found = runtime.archive.of(task, source=source, version=version, limit=limit, backbone=backbone)
     _print_episodes(found, as_json)
 
 

@@ -45,9 +45,11 @@ def tune(
     judge: options.Judge = None,
     prompt: options.Prompt = None,
     video: options.Video = None,
+    demonstration: options.Demonstration = None,
     rounds: options.Rounds = None,
     episodes: options.RoundEpisodes = None,
     budget: options.Budget = None,
+    watch: options.Watch = None,
     seed: options.Seed = 0,
     changes: options.Set = None,
     save_plot: options.SavePlot = None,
@@ -70,6 +72,7 @@ def tune(
             settings=options.settings(changes),
             prompt=prompt,
             video=video,
+            demonstration=demonstration,
             rounds=rounds,
             episodes=episodes,
             seed=seed,
@@ -77,6 +80,7 @@ def tune(
             source=source,
             judge=judge,
             budget=budget,
+            watch=watch,
         )
         _save_media(runtime, result, save_plot, save_video, seed)
     _report(result, save_plot, save_video, as_json)
@@ -124,6 +128,7 @@ def collect(
     split: options.Split = "id",
     seed: Annotated[int | None, typer.Option(metavar="N", help="Else new worlds each time.")] = None,
     per_start: options.PerStart = 1,
+    scripted: options.Scripted = False,
     save_clip: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Write the best episode (.mp4).")
     ] = None,
@@ -142,6 +147,7 @@ def collect(
             backbone=backbone,
             save_clip=save_clip,
             per_start=per_start,
+            scripted=scripted,
         )
     if as_json:
         output.print_json(asdict(result))

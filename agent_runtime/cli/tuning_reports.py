@@ -18,7 +18,8 @@ def print_evaluation(result: Evaluation) -> None:
     shifted = ", shifted" if result.split == "ood" else ""
     lost = f" ({result.lost} more were lost)" if result.lost else ""
     figure = score(result.mean, result.interval, result.metric)
-    print(f"{result.task}, version {result.version}{shifted}: {result.episodes} episodes{lost}")
+    player = "scripted play" if result.scripted else f"version {result.version}"
+    print(f"{result.task}, {player}{shifted}: {result.episodes} episodes{lost}")
     print(f"{_metric_name(result.metric)}: {figure}{' (95% interval)' if result.interval else ''}")
 
 

@@ -14,6 +14,7 @@ from agent_runtime.contracts.preferences import Preferences
 from agent_runtime.contracts.recipes import Recipe, RecipeBook
 from agent_runtime.contracts.reward import RewardFunction, Transition
 from agent_runtime.contracts.seeds import PRETRAINING_SEEDS
+from agent_runtime.contracts.segments import SegmentPair
 from agent_runtime.contracts.settings import AnyCase, Settings, validate
 from agent_runtime.contracts.task import Prompt, Split, Task
 from agent_runtime.contracts.weights import Weights
@@ -49,6 +50,7 @@ __all__ = [
     "RewardFunction",
     "Round",
     "Schedule",
+    "SegmentPair",
     "Senses",
     "Settings",
     "Split",

@@ -74,12 +74,22 @@ class Backbone(Plugin, ABC):
 
         return torch.tensor(observations, dtype=torch.float32)
 
+    def represent(
+        self, features: Tensor, previous_actions: Tensor, latents: Tensor, memory: Memory
+    ) -> tuple[Tensor, Memory]:
+        """A vector for each (episode, step), for a plain network such as a critic to go by."""
+        return features.reshape(*features.shape[:2], -1).float(), memory
+
     def encode_text(self, text: str) -> np.ndarray:
         raise AgentRuntimeError(f"Backbone {self.name!r} takes no text prompt. Give a video or a latent.")
 
     def encode_video(self, frames: Iterable[np.ndarray]) -> np.ndarray:
         """The latent for a clip, given as RGB frames of any one size. Read only as many as you need."""
         raise AgentRuntimeError(f"Backbone {self.name!r} takes no video prompt. Give text or a latent.")
+
+    def encode_demonstration(self, observations: np.ndarray, actions: np.ndarray) -> np.ndarray:
+        """The latent for an episode. Each action follows the observation at its index."""
+        raise AgentRuntimeError(f"Backbone {self.name!r} takes no demonstration as a prompt.")
 
     def sampling(self) -> dict[str, Any]:
         """Settings that shape the distribution, such as a temperature. They are kept with episodes."""

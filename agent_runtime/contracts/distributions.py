@@ -1,12 +1,13 @@
 """Ready action distributions. Importing this module imports torch."""
 
 from collections.abc import Sequence
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from agent_runtime.contracts.backbone import Backbone
 from agent_runtime.contracts.errors import AgentRuntimeError
 
 
@@ -64,3 +65,23 @@ class Gaussian:
 
     def kl(self, other: Self) -> Tensor:
         return torch.distributions.kl_divergence(self.normal, other.normal).sum(-1)
+
+
+def heads_of(distribution: Any) -> list[Any]:
+    """A distribution over several discrete choices has them as `heads`. Any other is its own one."""
+    return getattr(distribution, "heads", [distribution])
+
+
+@torch.no_grad()
+def choices_of(backbone: Backbone, features: np.ndarray) -> list[int]:
+    """How many choices each discrete action has, given one step's features. None for continuous ones."""
+    seen, previous = (torch.tensor(np.asarray(one))[None, None] for one in (features, backbone.blank_action))
+    latents, memory = torch.zeros(1, backbone.latent_size), backbone.initial_memory(1)
+    heads = heads_of(backbone.act(seen, previous, latents, memory)[0])
+    if all(isinstance(head, Categorical) for head in heads):
+        return [head.log_probs.shape[-1] for head in heads]
+    if isinstance(heads[0], Gaussian):
+        return []
+    raise AgentRuntimeError(
+        f"For this, {backbone.name} must act by `Categorical` or `Gaussian`, of {__name__}."
+    )

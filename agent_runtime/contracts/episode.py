@@ -32,3 +32,9 @@ class Episode:
 
     def __len__(self) -> int:
         return len(self.actions)
+
+    def rewarded_by(self, weights: Mapping[str, float]) -> np.ndarray:
+        """Each step's reward under these weights. A recording with no events has only its own."""
+        if not self.events:
+            return self.rewards
+        return sum((weight * self.events.get(name, 0) for name, weight in weights.items()), 0 * self.rewards)

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, ClassVar, Protocol
 
-from agent_runtime.contracts.plugin import Plugin
+from agent_runtime.contracts.plugin import Plugin, Progress, no_progress
 
 if TYPE_CHECKING:
     import numpy as np
@@ -66,6 +66,10 @@ class Round:
     lasting: dict[str, np.ndarray] = field(default_factory=dict)
     """Like `state`, but kept from one run to the next, for all tasks on this backbone."""
     original: Backbone | None = None
+    by_reward: bool = True
+    """Whether the preferences come from the task's reward, and not from a person."""
+    progress: Progress = no_progress
+    """For long work. A host takes a job that tells of none for too long to have hung."""
 
     @property
     def frozen(self) -> Backbone:
@@ -89,6 +93,8 @@ class Optimizer(Plugin, ABC):
     """False if it can learn from marks of one kind, such as good ones alone."""
     shares_weights: ClassVar[bool] = False
     """Whether its latest weights are meant for every task that it has learnt, and so may forget some."""
+    offline: ClassVar[bool] = False
+    """Whether `tune` gives it the bank's kept episodes, the newest `schedule.episodes`, and plays none."""
 
     def schedule(self, task: Task, world: World) -> Schedule:
         return Schedule()

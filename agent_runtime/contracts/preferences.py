@@ -7,6 +7,7 @@ from typing import Literal, Self
 import numpy as np
 
 from agent_runtime.contracts.episode import Episode
+from agent_runtime.contracts.segments import SegmentPair
 
 Pairing = Literal["all", "extremes"]
 """Every two episodes that differ in score, or only those of the best quarter and the worst."""
@@ -22,6 +23,8 @@ class Preferences:
     losers: np.ndarray
     marks: Mapping[int, int] = field(default_factory=dict)
     """For the episodes that a person marked: 1 for good and -1 for bad."""
+    segments: Sequence[SegmentPair] = ()
+    """People's comparisons of parts of episodes. Only `offline` optimizers get them."""
 
     def __len__(self) -> int:
         return len(self.winners)

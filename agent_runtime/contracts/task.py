@@ -10,31 +10,37 @@ from agent_runtime.contracts.settings import AnyCase, Count, Settings, SetupKeys
 
 LONGEST_HORIZON = 20_000
 LONGEST_PROMPT = 2000
+PROMPT_SUFFIXES = {
+    "video": (".mp4", ".mov", ".webm"),
+    "latent": (".npy", ".safetensors"),
+    "demonstration": (".npz",),
+}
 Weight = Annotated[float, Field(ge=-1e9, le=1e9)]
 Split = Literal["id", "ood"]
 
 
 class Prompt(Settings):
-    """Text, or the path of a video or of a latent. Exactly one is given."""
+    """Text, or the path of a video, a demonstration or a latent. Exactly one is given."""
 
     text: str | None = Field(default=None, min_length=1, max_length=LONGEST_PROMPT)
     video: str | None = Field(default=None, min_length=1)
     latent: str | None = Field(default=None, min_length=1)
+    demonstration: str | None = Field(default=None, min_length=1)
 
     @model_validator(mode="before")
     @classmethod
     def _bare_text(cls, given: Any) -> Any:
         if not isinstance(given, str):
             return given
-        for kind, suffixes in (("video", (".mp4", ".mov", ".webm")), ("latent", (".npy", ".safetensors"))):
+        for kind, suffixes in PROMPT_SUFFIXES.items():
             if given.strip().lower().endswith(suffixes):
                 raise ValueError(f"this looks like a file, so write {{{kind}: FILE}}")
         return {"text": given}
 
     @model_validator(mode="after")
     def _one_kind(self) -> Self:
-        if [self.text, self.video, self.latent].count(None) != 2:
-            raise ValueError("give exactly one of a text, a video or a latent file")
+        if [self.text, self.video, self.latent, self.demonstration].count(None) != 3:
+            raise ValueError("give exactly one of a text, a video, a demonstration or a latent file")
         return self
 
     def described(self) -> dict[str, str]:
@@ -50,6 +56,13 @@ class Shift(Settings):
     horizon: Count | None = Field(default=None, ge=1, le=LONGEST_HORIZON)
 
 
+class Teacher(Settings):
+    """How segments are compared when no person does it."""
+
+    reward: dict[str, Weight] = Field(default_factory=dict, description="Else the task's.")
+    tie: float = Field(default=0, ge=0, description="Returns that differ by no more than this a step tie.")
+
+
 class Task(Settings):
     name: Annotated[str, AnyCase] = Field(max_length=100)
     world: Annotated[str, AnyCase]
@@ -61,6 +74,7 @@ class Task(Settings):
     provides: list[str] = Field(default_factory=list)
     mask: list[str] = Field(default_factory=list)
     shifted: Shift | None = None
+    teacher: Teacher | None = None
 
     @field_validator("name")
     @classmethod
@@ -94,6 +108,11 @@ class Task(Settings):
     def score(self, total_reward: float) -> float:
         """An episode's return: its total reward or, for the success metric, 1 if that is above 0."""
         return float(total_reward > 0) if self.metric == "success" else total_reward
+
+    @property
+    def taught_reward(self) -> dict[str, float]:
+        """What offline optimizers learn from, which may be denser than what scores an episode."""
+        return (self.teacher and self.teacher.reward) or self.reward
 
     @property
     def ends_on_reward(self) -> bool:

@@ -5,6 +5,8 @@ They are arrays named after a parameter of the backbone's module:
     NAME                          takes the parameter's place
     NAME:lora_a, NAME:lora_b      add b @ a to it
     NAME:vera_d, NAME:vera_b      add diag(b) B diag(d) A to it, with A and B from `vera_projections`
+
+Or they are a policy of their own, as `whole_policy` says.
 """
 
 from __future__ import annotations
@@ -18,6 +20,7 @@ import numpy as np
 
 from agent_runtime.contracts.backbone import Backbone, digest_of
 from agent_runtime.contracts.errors import AgentRuntimeError
+from agent_runtime.contracts.whole_policy import WholePolicy, is_whole, require_fitting
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -53,20 +56,28 @@ def checked_weights(weights: Any, backbone: Backbone, what: str) -> dict[str, np
     """A float32 copy, if they fit the backbone. `what` begins the error's sentence."""
     if not isinstance(weights, Mapping):
         raise AgentRuntimeError(f"{what} are a {type(weights).__name__}, not arrays by name.")
-    shapes = {name: tuple(tensor.shape) for name, tensor in backbone.module.named_parameters()}
     arrays = {str(name): np.asarray(values) for name, values in weights.items()}
+    if is_whole(arrays):
+        require_fitting(arrays, backbone, what)
+    else:
+        _require_parameters(arrays, backbone, what)
     for key, values in arrays.items():
+        if values.dtype.kind != "f" or not (np.abs(values) <= np.finfo(np.float32).max).all():
+            raise AgentRuntimeError(f"{what} hold NaN, infinity or no real numbers in {key!r}.")
+    return {key: values.astype(np.float32) for key, values in arrays.items()}
+
+
+def _require_parameters(weights: Weights, backbone: Backbone, what: str) -> None:
+    shapes = {name: tuple(tensor.shape) for name, tensor in backbone.module.named_parameters()}
+    for key, values in weights.items():
         name, _, factor = key.partition(":")
         if name not in shapes:
             raise AgentRuntimeError(f"{what} name {key!r}, which is no parameter of {backbone.name}.")
-        if values.shape != _expected_shape(name, factor, shapes[name], arrays):
+        if values.shape != _expected_shape(name, factor, shapes[name], weights):
             raise AgentRuntimeError(
                 f"{what} give {key!r} the shape {values.shape}, which does not fit a parameter of shape "
                 f"{shapes[name]} or lacks its other factor."
             )
-        if values.dtype.kind != "f" or not (np.abs(values) <= np.finfo(np.float32).max).all():
-            raise AgentRuntimeError(f"{what} hold NaN, infinity or no real numbers in {key!r}.")
-    return {key: values.astype(np.float32) for key, values in arrays.items()}
 
 
 def _expected_shape(name: str, factor: str, shape: tuple[int, ...], weights: Weights) -> Any:
@@ -124,6 +135,8 @@ def with_weights(backbone: Backbone, weights: Weights) -> Backbone:
     """The policy that plays a skill. It shares the memory of the parameters that are unchanged."""
     if not weights:
         return backbone
+    if is_whole(weights):
+        return WholePolicy(backbone, weights)
     policy, changed = copy_of(backbone, weights), {key.partition(":")[0] for key in weights}
     for (name, ours), theirs in zip(
         policy.module.named_parameters(), backbone.module.parameters(), strict=True

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from pydantic import BaseModel
 
+from agent_runtime.contracts.errors import AgentRuntimeError
 from agent_runtime.contracts.plugin import Plugin
 from agent_runtime.contracts.settings import Settings
 
@@ -110,6 +111,14 @@ class World(Plugin, ABC):
 
     def check_task(self, task: Task) -> None:
         """Raises `AgentRuntimeError` if it cannot play a task whose keys are valid. It is called often."""
+
+    def lack(self) -> str | None:
+        """Why it cannot be played on this machine, if it cannot. Kept episodes can still be learnt from."""
+        return None
+
+    def behaviour(self, setup: Any, random: np.random.Generator) -> Callable[[np.ndarray], np.ndarray]:
+        """For `collect --scripted`: what plays one episode, from each observation to its action."""
+        raise AgentRuntimeError(f"World {self.name!r} has no scripted behaviours.")
 
     def suited_to(self, backbone: Backbone) -> World:
         """The world as this backbone needs it, such as with frames of its size. Only settings may differ."""

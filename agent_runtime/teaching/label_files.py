@@ -13,11 +13,11 @@ from typing import Any, get_args
 from agent_runtime import user_files
 from agent_runtime.contracts import AgentRuntimeError, suggestion
 from latent_store import Label
-from latent_store.labels import MARKS, Verdict
+from latent_store.labels import MARKS, SEGMENT_KEYS, WHOLE, Verdict
 
 TABLE_SUFFIXES, LINES_SUFFIXES = (".csv", ".tsv", ".txt"), (".jsonl", ".ndjson")
 WRITTEN_SUFFIXES = (".csv", ".jsonl")
-COLUMNS = ("task", "episode", "seed", "label", "other", "created_at")
+COLUMNS = ("task", "episode", "seed", "label", "other", "created_at", *SEGMENT_KEYS)
 MOST_MEGABYTES = 32
 MOST_LABELS = 100_000
 LINES_ABOVE_HEADER = 50
@@ -38,6 +38,8 @@ class Entry:
     seed: int | None = None
     place: str = ""
     """Where it stands in its file, for messages."""
+    segments: Any = WHOLE
+    """The two starts, and the number of steps."""
 
     def __post_init__(self) -> None:
         if self.label not in get_args(Verdict):
@@ -45,8 +47,17 @@ class Entry:
             raise self.fault(f"Unknown label {str(self.label)[:40]!r}. {hint}")
         if self.label in MARKS and self.other is not None:
             raise self.fault(f"{self.label!r} marks one episode. To compare two, use better, worse or tie.")
-        if self.label not in MARKS and self.other in (None, self.episode):
+        is_whole = self.segments == WHOLE
+        if not is_whole and (self.label in MARKS or None in self.segments or not self.segments[2]):
+            raise self.fault(f"Segments are compared, and take all of {', '.join(SEGMENT_KEYS)}.")
+        if self.label not in MARKS and (self.other is None or len(set(self.sides)) == 1):
             raise self.fault(f"{self.label!r} compares two episodes. Name a different one as `other`.")
+
+    @property
+    def sides(self) -> tuple[tuple[int | None, ...], ...]:
+        """For each of the two, its episode, start and steps."""
+        start, other_start, steps = self.segments
+        return (self.episode, start, steps), (self.other, other_start, steps)
 
     def fault(self, message: str) -> AgentRuntimeError:
         return AgentRuntimeError(f"{self.place}: {message}" if self.place else message)
@@ -124,7 +135,8 @@ def _entry(row: Mapping[str, Any], place: str) -> Entry | None:
     episode, other, seed = (_whole(row.get(key), key, place) for key in ("episode", "other", "seed"))
     if episode is None:
         raise AgentRuntimeError(f"{place}: the label has no `episode`.")
-    return Entry(episode, label, other, _plain(row.get("task")) or None, seed, place)
+    segments = tuple(_whole(row.get(key), key, place) for key in SEGMENT_KEYS)
+    return Entry(episode, label, other, _plain(row.get("task")) or None, seed, place, segments)
 
 
 def _plain(cell: Any) -> str:

@@ -3,13 +3,16 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+import numpy as np
+
 from agent_runtime import arguments
-from agent_runtime.contracts import AgentRuntimeError
+from agent_runtime.contracts import AgentRuntimeError, segments
+from agent_runtime.contracts.task import LONGEST_HORIZON
 from agent_runtime.teaching import label_files
 from agent_runtime.teaching.label_files import Entry
 from agent_runtime.workbench import Workbench
 from latent_store import Label, StoredEpisode, Transaction
-from latent_store.labels import Verdict
+from latent_store.labels import SEGMENT_KEYS, WHOLE, Verdict
 
 _REVERSED = {"better": "worse", "worse": "better"}
 
@@ -18,10 +21,24 @@ class LabelBook:
     def __init__(self, workbench: Workbench) -> None:
         self._tasks, self._bank = workbench.tasks, workbench.bank
 
-    def add(self, episode: int, label: Verdict, other: int | None = None) -> Label:
-        """Mark an episode good or bad, or say that it is better than, worse than or tied with `other`."""
+    def add(
+        self,
+        episode: int,
+        label: Verdict,
+        other: int | None = None,
+        *,
+        segment_start: int | None = None,
+        other_start: int | None = None,
+        segment_steps: int | None = None,
+    ) -> Label:
+        """Mark an episode good or bad, or say that it is better than, worse than or tied with `other`.
+
+        With the last three, it is a segment of each that is compared.
+        """
         episode = arguments.row_id("episode", episode)
-        entry = Entry(episode, label, arguments.whole("other", other, 0, arguments.LARGEST))
+        given = zip(SEGMENT_KEYS, (segment_start, other_start, segment_steps), strict=True)
+        cuts = tuple(arguments.whole(key, value, 0, LONGEST_HORIZON) for key, value in given)
+        entry = Entry(episode, label, arguments.whole("other", other, 0, arguments.LARGEST), segments=cuts)
         with self._bank.read() as bank:
             bank.episodes.get(episode)
         with self._bank.write() as bank:
@@ -39,6 +56,24 @@ class LabelBook:
         full_name = self._tasks.find(task).task.full_name
         with self._bank.read() as bank:
             return bank.labels.of_task(full_name, offset, limit)
+
+    def segment_pairs(self, task: str, count: int, steps: int | None = None) -> list[dict[str, int]]:
+        """Pairs of segments, drawn afresh from the task's kept episodes, as arguments for `add`."""
+        count = arguments.whole("count", count, 1, label_files.MOST_LABELS) or 1
+        steps = arguments.whole("steps", steps, 1, LONGEST_HORIZON)
+        full_name = self._tasks.find(task).task.full_name
+        with self._bank.read() as bank:
+            kept = bank.episodes.of_task(full_name, ("policy", "dataset"))
+        if not kept:
+            return []
+        lengths = [one.steps for one in kept]
+        steps = steps or min(segments.USUAL_STEPS, max(lengths))
+        counts = segments.start_counts(lengths, [one.terminated for one in kept], steps)
+        rows, starts = segments.draw(counts, 2 * count, np.random.default_rng())
+        drawn = [(kept[row].id, int(start)) for row, start in zip(rows, starts, strict=True)]
+        keys = ("episode", "segment_start", "other", "other_start", "segment_steps")
+        pairs = zip(drawn[::2], drawn[1::2], strict=True)
+        return [dict(zip(keys, (*a, *b, steps), strict=True)) for a, b in pairs if a != b]
 
     def import_file(self, task: str, file: str | Path) -> int:
         """All of a file's labels or none. Returns how many."""
@@ -62,10 +97,10 @@ class LabelBook:
 
 
 def _once_each(entries: Sequence[Entry]) -> list[Entry]:
-    found: dict[frozenset[int | None], Entry] = {}
+    found: dict[frozenset[object], Entry] = {}
     for entry in entries:
-        first = found.setdefault(frozenset((entry.episode, entry.other)), entry)
-        said = entry.label if entry.episode == first.episode else _REVERSED.get(entry.label, entry.label)
+        first = found.setdefault(frozenset(entry.sides), entry)
+        said = entry.label if entry.sides == first.sides else _REVERSED.get(entry.label, entry.label)
         if said != first.label:
             raise entry.fault(f"This contradicts {first.place}. Keep one of the two.")
     return list(found.values())
@@ -73,7 +108,7 @@ def _once_each(entries: Sequence[Entry]) -> list[Entry]:
 
 def _store(bank: Transaction, entries: Sequence[Entry], task: str | None) -> list[int]:
     _check(bank, entries, task)
-    return bank.labels.put([(entry.episode, entry.label, entry.other) for entry in entries])
+    return bank.labels.put([(entry.episode, entry.label, entry.other, entry.segments) for entry in entries])
 
 
 def _check(bank: Transaction, entries: Sequence[Entry], task: str | None) -> None:
@@ -90,8 +125,15 @@ def _check(bank: Transaction, entries: Sequence[Entry], task: str | None) -> Non
             )
         if entry.other is not None:
             other = _labellable(kept, entry.other, entry)
-            if (other.task, other.fingerprint) != (episode.task, episode.fingerprint):
+            is_whole = entry.segments == WHOLE
+            if other.task != episode.task or (is_whole and other.fingerprint != episode.fingerprint):
                 raise entry.fault(f"Episodes {episode.id} and {other.id} are not of one task and backbone.")
+            for one, start in () if is_whole else zip((episode, other), entry.segments, strict=False):
+                last = start + (1 if one.terminated else entry.segments[2])
+                if last > one.steps:
+                    raise entry.fault(
+                        f"Episode {one.id} has {one.steps} steps, and this segment needs {last}."
+                    )
 
 
 def _labellable(kept: Mapping[int, StoredEpisode], number: int, entry: Entry) -> StoredEpisode:

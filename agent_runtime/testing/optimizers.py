@@ -1,12 +1,21 @@
 """The suite for optimizers."""
 
+from contextlib import suppress
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from itertools import count
 
 import numpy as np
 
-from agent_runtime.contracts import Episode, Optimizer, Preferences, Round, Schedule, Weights
+from agent_runtime.contracts import (
+    AgentRuntimeError,
+    Episode,
+    Optimizer,
+    Preferences,
+    Round,
+    Schedule,
+    Weights,
+)
 from agent_runtime.contracts.weights import digest_of_weights, with_weights
 from agent_runtime.testing import specimen
 from agent_runtime.testing.checking import checking, rebuilt, require
@@ -47,7 +56,9 @@ def check_optimizer(optimizer: Optimizer | type[Optimizer], learns: bool = True)
                     standing.identity() == resumed.identity(),
                     "A resumed run would differ. Draw from `random` alone, and keep things in `state`.",
                 )
-        _hold(rebuilt(built), backbone, schedule, 1, _Standing(start), all_tie=True)
+        # An offline optimizer will get no other episodes, so it may refuse where another would wait.
+        with suppress(*[AgentRuntimeError] * built.offline):
+            _hold(rebuilt(built), backbone, schedule, 1, _Standing(start), all_tie=True)
         before, after = (
             np.mean(
                 [one.score for one in specimen.played(who.policy(backbone), who.latent, 0, EPISODES_SCORED)]

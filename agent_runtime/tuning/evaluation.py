@@ -2,9 +2,13 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from agent_runtime.contracts import Episode, Split
 from agent_runtime.tuning import episode_files, starts
+from agent_runtime.tuning.players import Player
 from agent_runtime.tuning.run import Run, Workshop, open_run
+from agent_runtime.tuning.scripted_play import ScriptedRun
 from agent_runtime.tuning.statistics import Interval, estimate
 from latent_store import EpisodeRecord, Skill
 
@@ -24,6 +28,8 @@ class Evaluation:
     returns: list[float]
     seeds: list[int]
     """The world's seed for each return."""
+    scripted: bool = False
+    """Whether the world's scripted behaviours played, and not the skill."""
 
 
 def evaluate(workshop: Workshop, skill: Skill, split: Split, count: int, seed: int) -> Evaluation:
@@ -37,7 +43,13 @@ def evaluate(workshop: Workshop, skill: Skill, split: Split, count: int, seed: i
 
 
 def collect(
-    workshop: Workshop, skill: Skill, split: Split, count: int, seed: int | None, per_start: int
+    workshop: Workshop,
+    skill: Skill,
+    split: Split,
+    count: int,
+    seed: int | None,
+    per_start: int,
+    scripted: bool,
 ) -> tuple[Evaluation, Episode]:
     """Play on training seeds, store the episodes whole, and return the best too.
 
@@ -50,10 +62,12 @@ def collect(
         "episodes": count,
         "seed": seed,
         "per_start": per_start,
+        "scripted": scripted,
     }
-    with open_run(workshop, request) as run:
+    with open_run(workshop, request, ScriptedRun if scripted else Run) as run:
         chosen = starts.for_training([0, run.id] if seed is None else [1, seed], count, per_start)
-        records = run.records("Collecting", run.player_of(skill), chosen, split, True)
+        player = Player(np.empty(0, np.float32)) if scripted else run.player_of(skill)
+        records = run.records("Collecting", player, chosen, split, True, source=run.source)
         best = max(records, key=lambda record: record.score)
         episode = episode_files.load(workshop.bank.files, workshop.assignment.backbone, best)
         return _finish(run, skill, split, records), episode
@@ -76,5 +90,6 @@ def _finish(run: Run, skill: Skill, split: Split, records: list[EpisodeRecord]) 
         lost=run.lost,
         returns=returns,
         seeds=[record.seed for record in records],
+        scripted=isinstance(run, ScriptedRun),
     )
     return run.finish(lambda _: result)

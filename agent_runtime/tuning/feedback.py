@@ -14,7 +14,7 @@ from agent_runtime.tuning.assignment import Assignment
 from agent_runtime.tuning.feature_shelf import FeatureShelf
 from latent_store import Bank, Label, StoredEpisode
 
-SourceName = Literal["reward", "labels", "demos"]
+SourceName = Literal["reward", "labels", "demos", "stored"]
 Lesson = tuple[list[Episode], Preferences]
 Play = Callable[[], list[Episode]]
 """Plays one batch with the round's latent."""
@@ -68,17 +68,22 @@ class Labels:
         lineage = assignment.lineage
         with bank.read() as view:
             stored = view.episodes.of_task(
-                lineage.task, "policy", fingerprint=lineage.fingerprint, labelled=True
+                lineage.task, ("policy", "dataset"), fingerprint=lineage.fingerprint, labelled=True
             )
             labels = view.labels.of_task(lineage.task)
         kept = {episode.id: episode for episode in stored}
         labels = [label for label in labels if label.episode in kept]
         pairs, marks = (
-            _labelled_pairs(labels),
+            labelled_pairs(labels),
             {one.episode: MARKS[one.label] for one in labels if one.label in MARKS},
         )
         if needs_pairs:
             marks = {episode: marks[episode] for episode in marks.keys() & set(pairs.flat)}
+        if not (pairs.size or marks) and any(one.segment_steps for one in labels):
+            raise AgentRuntimeError(
+                f"The labels of {lineage.task} compare segments, which only offline optimizers learn from. "
+                "`agent-runtime plugins` lists them."
+            )
         if not (pairs.size or marks):
             raise AgentRuntimeError(
                 f"{lineage.task} has no labels that prefer one episode to another on {lineage.backbone}. "
@@ -86,7 +91,7 @@ class Labels:
                 "Label episodes on the page of `agent-runtime serve`, or run `agent-runtime label import`."
             )
         ids = np.unique([*pairs.flat, *marks])
-        self._episodes = _loaded(bank, assignment, [kept[n] for n in ids])
+        self._episodes = loaded(bank, assignment, [kept[n] for n in ids])
         winners, losers = ids.searchsorted(pairs)
         self._preferences = Preferences(
             winners, losers, {int(ids.searchsorted(n)): marks[n] for n in sorted(marks)}
@@ -103,13 +108,14 @@ class Labels:
         return list(self._episodes), self._preferences
 
 
-def _loaded(bank: Bank, assignment: Assignment, stored: Sequence[StoredEpisode]) -> list[Episode]:
+def loaded(bank: Bank, assignment: Assignment, stored: Sequence[StoredEpisode]) -> list[Episode]:
     shelf = FeatureShelf(bank.files.folder)
     return [episode_files.load(bank.files, assignment.backbone, one.record(), shelf) for one in stored]
 
 
-def _labelled_pairs(labels: Sequence[Label]) -> np.ndarray:
+def labelled_pairs(labels: Sequence[Label]) -> np.ndarray:
     """Episode ids: a row of winners and a row of losers."""
+    labels = [one for one in labels if one.segment_steps is None]
     good, bad = ([one.episode for one in labels if one.label == mark] for mark in ("good", "bad"))
     marked = Preferences.between(good, bad)
     compared: list[tuple[int | None, int | None]]
@@ -131,7 +137,7 @@ class Demonstrations:
                 f"{assignment.task.full_name} has no demonstrations. Play some on the page of "
                 "`agent-runtime serve`, or run `agent-runtime demonstration import`."
             )
-        self._shown = _loaded(bank, assignment, stored)
+        self._shown = loaded(bank, assignment, stored)
         self.digest = hashlib.sha256(repr([one.id for one in stored]).encode()).hexdigest()
 
     def adapt(self, schedule: Schedule) -> Schedule:

@@ -74,6 +74,8 @@ class Resumable:
         self, name: str, job: Job, starts: Sequence[Start], done: Collection[int]
     ) -> Generator[list[Any], None, None]:
         """Results as they arrive, for the positions that are not done. Lost episodes are only counted."""
+        if lack := job.world.lack():
+            raise AgentRuntimeError(lack)
         missing = [start for start in starts if start.position not in done]
         count, lost = len(starts) - len(missing), []
         self.means.progress(name, count, len(starts))

@@ -7,8 +7,9 @@ from dataclasses import asdict, dataclass, field, replace
 
 import numpy as np
 
-from agent_runtime.contracts import Episode, Optimizer, Round, Schedule, Weights
+from agent_runtime.contracts import AgentRuntimeError, Episode, Optimizer, Round, Schedule, Weights
 from agent_runtime.contracts.weights import with_weights
+from agent_runtime.contracts.whole_policy import is_whole
 from agent_runtime.tuning import episode_files, proposals, starts
 from agent_runtime.tuning.feature_shelf import FeatureShelf
 from agent_runtime.tuning.feedback import BudgetSpentError, Feedback
@@ -44,6 +45,9 @@ class Course:
     name: str
     """The optimizer's, as the config knows it."""
     most_episodes: float = math.inf
+    watched: int = 0
+    """How many report episodes score a round's result, for the record alone."""
+    first_watched: int = 1
 
 
 @dataclass
@@ -71,6 +75,11 @@ def run_rounds(
     run: Run, course: Course, start: Player, entropy: list[int], lasting: Mapping[str, np.ndarray]
 ) -> Learnt:
     learnt = Learnt(start, {name: array.copy() for name, array in lasting.items()})
+    if is_whole(start.weights) and not course.optimizer.offline:
+        raise AgentRuntimeError(
+            f"This skill is a policy of its own, which {course.name!r} cannot tune. "
+            "Start from --prompt, or promote another version."
+        )
     if run.checkpoint.get("rounds"):
         saved = run.checkpoint_arrays()
         weights, state, kept = (within(saved, group) for group in _KEPT)
@@ -111,10 +120,10 @@ class _Round:
             schedule, lambda: self._play(player, schedule.episodes)
         )
         played = [episode for batch in self._batches for episode in batch]
-        if not (preferences or preferences.marks):
+        if not (preferences or preferences.marks or optimizer.offline):
             log.warning("%s: the rewards all tie, so no episode is preferred.", self._stage)
         policy = with_weights(self._backbone, player.weights)
-        if player.weights:
+        if player.weights and not is_whole(player.weights):
             own, shelf = set(played), FeatureShelf(self._run.means.bank.files.folder)
             episodes = [one if one in own else episode_files.seen_by(policy, one, shelf) for one in episodes]
         watch = proposals.Stopwatch()
@@ -142,9 +151,15 @@ class _Round:
             weights={name: values.copy() for name, values in player.weights.items()},
             lasting=learnt.lasting,
             original=self._backbone,
+            by_reward=self._course.feedback.name in ("reward", "stored"),
+            progress=lambda stage, *counts: self._run.means.progress(f"{self._stage}: {stage}", *counts),
         )
         learnt.player, metrics = proposals.ask(optimizer, this_round, player, watch)
         learnt.seconds += watch.seconds
+        if self._course.watched and self._number >= self._course.first_watched:
+            chosen = starts.for_report(self._number, self._course.watched)
+            scores = self._run.scores(f"{self._stage}: Watching", learnt.player, chosen)
+            metrics["watched_score"] = float(np.mean(list(scores.values())))
         scored = played if self._task.reward else []
         mean = float(np.mean([episode.score for episode in scored])) if scored else None
         updated, count = learnt.player.identity != player.identity, sum(map(len, self._batches))
@@ -154,7 +169,7 @@ class _Round:
                 count,
                 mean,
                 _interval(scored) if scored else None,
-                len(preferences),
+                len(preferences) + len(preferences.segments),
                 updated,
                 metrics,
             )

@@ -128,9 +128,9 @@ def conditions_of(workshop: Workshop) -> dict[str, Any]:
 
 
 @contextmanager
-def open_run(workshop: Workshop, request: dict[str, Any]) -> Iterator[Run]:
+def open_run(workshop: Workshop, request: dict[str, Any], kind: type[Run] = Run) -> Iterator[Run]:
     """Resume the unfinished run of this very request, unless a live process has it, or start one."""
     with claimed(
         workshop.bank, request | conditions_of(workshop), workshop.assignment.task.full_name
     ) as stored:
-        yield Run(workshop, stored)
+        yield kind(workshop, stored)

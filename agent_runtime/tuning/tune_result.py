@@ -16,7 +16,7 @@ class TuneResult:
     backbone: str
     optimizer: str
     source: str
-    """`reward`, `labels` or `demos`."""
+    """`reward`, `labels`, `demos` or `stored`."""
     metric: str
     version: int
     """The version that is active now."""
@@ -44,3 +44,5 @@ class TuneResult:
     trial: Trial | None
     blind_trial: int | None
     """The number of the blind trial that the candidate awaits."""
+    untried: bool = False
+    """Whether the candidate was stored with no trial, and so is inactive."""

@@ -39,6 +39,8 @@ class TuneRequest:
     """A prompt and its latent, to start from in place of the active skill."""
     budget: int | None = None
     """The most episodes that the rounds and the trial may play."""
+    untried: str | None = None
+    """Why the candidate is to be stored with no trial and no score."""
 
 
 def tune(workshop: Workshop, request: TuneRequest) -> TuneResult:
@@ -71,6 +73,7 @@ def tune(workshop: Workshop, request: TuneRequest) -> TuneResult:
         "trial_pairs": request.trial_pairs,
         "report_episodes": request.report_episodes,
         "budget": request.budget,
+        "watched": [course.watched, course.first_watched],
         "lasting": lasting.file,
     }
     with open_run(workshop, identity) as run, torch_threads(request.threads):
@@ -105,6 +108,7 @@ class _Tuning:
         self._assignment = run.workshop.assignment
         self._rival, self._candidate, self._lasting = rival, start, lasting
         self._weights_file: str | None = None
+        self._is_changed = False
         self._rounds: list[RoundReport] = []
         self._trial: Trial | None = None
         self._blind_pairs: list[BlindPair] = []
@@ -122,10 +126,10 @@ class _Tuning:
         if self._start.identity != rival.identity:
             self._start_scores = self._measure("the prompt", self._start)
         if learnt.is_updated:
-            candidate = self._candidate
+            candidate, self._is_changed = self._candidate, True
             if request.is_blind:
                 self._blind_pairs = blind_trial.play(run, candidate, rival, request.trial_pairs)
-            else:
+            elif not request.untried:
                 self._trial = hold_trial(run, candidate, rival, request.trial_pairs, request.significance)
             self._candidate_scores = self._measure("after", candidate)
             self._weights_file = candidate.store_weights(run.workshop.bank.files)
@@ -143,7 +147,7 @@ class _Tuning:
                 )
 
     def _measure(self, what: str, player: Player) -> Scores:
-        if not self._assignment.task.reward:
+        if self._request.untried or not self._assignment.task.reward:
             return {}
         chosen = starts.for_report(self._request.seed, self._request.report_episodes)
         return self._run.scores(f"Measuring {what}", player, chosen)
@@ -166,6 +170,9 @@ class _Tuning:
         elif self._blind_pairs:
             reason = f"It was put up for a blind trial against version {rival}."
             version, awaited = self._put_up(bank, parent, reason)
+        elif self._is_changed:
+            reason = f"It is untried, since {self._request.untried}."
+            version = self._store_candidate(bank, parent, reason)
 
         before = self._by_version[rival]
         after = self._candidate_scores if promoted else self._by_version[now_active.version]
@@ -195,6 +202,7 @@ class _Tuning:
             rounds=self._rounds,
             trial=trial,
             blind_trial=awaited,
+            untried=bool(self._request.untried) and version is not None,
         )
 
     def _put_up(self, bank: Transaction, parent: int, reason: str) -> tuple[int, int]:
@@ -246,6 +254,7 @@ class _Tuning:
             "seed": self._request.seed,
             "settings": optimizer.settings.model_dump(mode="json"),
             "source": course.feedback.name,
+            "untried": bool(self._request.untried),
             "metric": self._assignment.task.metric,
             "rounds": [asdict(report) for report in self._rounds],
             **{name: figure and asdict(figure) for name, figure in figures.items()},

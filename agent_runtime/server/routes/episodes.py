@@ -6,7 +6,9 @@ from typing import Annotated, Any, Literal
 from fastapi import APIRouter, File, Query, Response, UploadFile
 
 from agent_runtime.api import replies
+from agent_runtime.archive import Listed
 from agent_runtime.arguments import LARGEST
+from agent_runtime.contracts.task import LONGEST_HORIZON
 from agent_runtime.server.host import TheHost
 from agent_runtime.server.routes.shared import (
     FILE_REPLY,
@@ -26,7 +28,7 @@ def list_episodes(
     host: TheHost,
     task: TaskName,
     page: Page,
-    source: Literal["policy", "demonstration"] = "policy",
+    source: Listed = "policy",
     version: Annotated[int | None, Query(ge=0, le=LARGEST)] = None,
     labelled: bool | None = None,
     backbone: Backbone = None,
@@ -42,10 +44,35 @@ def get_episode(host: TheHost, episode: Number) -> Any:
 
 
 @router.get("/episodes/{episode}/export", **FILE_REPLY)
-def export_episode(host: TheHost, episode: Number, format: Literal["mp4", "npz"] = "mp4") -> Response:
-    """Its video, or its arrays."""
+def export_episode(
+    host: TheHost,
+    episode: Number,
+    format: Literal["mp4", "npz"] = "mp4",
+    start: Annotated[int, Query(ge=0, le=LONGEST_HORIZON)] = 0,
+    steps: Annotated[int | None, Query(ge=1, le=LONGEST_HORIZON)] = None,
+) -> Response:
+    """Its video, or its arrays: whole, or a segment."""
     archive = host.runtime.archive
-    return download(f"episode-{episode}.{format}", partial(archive.save, archive.get(episode)))
+    save = partial(archive.save, archive.get(episode), start=start, steps=steps)
+    return download(f"episode-{episode}.{format}", save)
+
+
+@router.post("/tasks/{task}/dataset/file", response_model=replies.Dataset, status_code=201)
+def upload_dataset(
+    host: TheHost,
+    task: TaskName,
+    file: Annotated[UploadFile, File(description="A Minari data set's folder, as a .zip file.")],
+    backbone: Backbone = None,
+) -> Any:
+    """All of its episodes, or none."""
+    with received(file) as path:
+        return host.runtime.datasets.import_minari(task, path, backbone=backbone)
+
+
+@router.get("/tasks/{task}/dataset/export", **FILE_REPLY)
+def export_dataset(host: TheHost, task: TaskName) -> Response:
+    """The kept episodes as a Minari data set, zipped."""
+    return download(f"{task}-v0.zip", partial(host.runtime.datasets.export_minari, task))
 
 
 @router.post("/tasks/{task}/demonstrations/file", response_model=replies.Episode, status_code=201)

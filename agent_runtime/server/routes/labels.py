@@ -3,11 +3,21 @@
 from functools import partial
 from typing import Annotated, Any, Literal
 
-from fastapi import APIRouter, File, Response, UploadFile
+from fastapi import APIRouter, File, Query, Response, UploadFile
 
 from agent_runtime.api import replies, requests
+from agent_runtime.contracts.task import LONGEST_HORIZON
 from agent_runtime.server.host import TheHost
-from agent_runtime.server.routes.shared import FILE_REPLY, Number, Page, TaskName, download, received
+from agent_runtime.server.routes.shared import (
+    FILE_REPLY,
+    USUAL_PAGE,
+    Limit,
+    Number,
+    Page,
+    TaskName,
+    download,
+    received,
+)
 
 router = APIRouter(prefix="/api", tags=["labels"])
 
@@ -15,7 +25,7 @@ router = APIRouter(prefix="/api", tags=["labels"])
 @router.post("/labels", response_model=replies.Label, status_code=201)
 def add_label(host: TheHost, label: requests.NewLabel) -> Any:
     """It replaces the episode's mark, or an earlier comparison of the same two."""
-    return host.runtime.labels.add(label.episode, label.label, label.other)
+    return host.runtime.labels.add(**label.model_dump())
 
 
 @router.delete("/labels/{label}", response_model=replies.Label)
@@ -26,6 +36,17 @@ def remove_label(host: TheHost, label: Number) -> Any:
 @router.get("/tasks/{task}/labels", response_model=list[replies.Label])
 def list_labels(host: TheHost, task: TaskName, page: Page) -> Any:
     return page.of(lambda offset, limit: host.runtime.labels.of(task, offset=offset, limit=limit))
+
+
+@router.get("/tasks/{task}/segments", response_model=list[replies.SegmentPair])
+def draw_segments(
+    host: TheHost,
+    task: TaskName,
+    limit: Limit = USUAL_PAGE,
+    steps: Annotated[int | None, Query(ge=1, le=LONGEST_HORIZON)] = None,
+) -> Any:
+    """Pairs to compare, drawn afresh from the kept episodes. Each, with a `label`, can be posted as one."""
+    return host.runtime.labels.segment_pairs(task, limit, steps)
 
 
 @router.get("/tasks/{task}/labels/export", **FILE_REPLY)

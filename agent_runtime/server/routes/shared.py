@@ -15,6 +15,7 @@ from fastapi import Depends, Query, Request, Response, UploadFile
 
 from agent_runtime.arguments import LARGEST
 from agent_runtime.contracts import AgentRuntimeError
+from agent_runtime.contracts.task import PROMPT_SUFFIXES
 
 USUAL_PAGE, LARGEST_PAGE = 200, 1000
 MEDIA_TYPES = {".mp4": "video/mp4", ".png": "image/png", ".csv": "text/csv"}
@@ -58,6 +59,11 @@ Page = Annotated[_Page, Depends(_page)]
 def link_next(request: Request, response: Response, **changes: object) -> None:
     query = urlencode({**request.query_params, **changes})
     response.headers["Link"] = f'<{quote(request.scope["path"])}?{query}>; rel="next"'
+
+
+def prompt_kind(path: Path) -> str:
+    """FFmpeg reads too many kinds of video to list."""
+    return next((kind for kind, known in PROMPT_SUFFIXES.items() if path.suffix.lower() in known), "video")
 
 
 def plain_name(name: str) -> str:

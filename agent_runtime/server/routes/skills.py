@@ -17,6 +17,7 @@ from agent_runtime.server.routes.shared import (
     Page,
     TaskName,
     download,
+    prompt_kind,
     received,
 )
 from agent_runtime.server.videos import comparison_file
@@ -46,13 +47,17 @@ def register_skill(host: TheHost, task: TaskName, skill: requests.NewSkill, back
 def upload_skill(
     host: TheHost,
     task: TaskName,
-    file: Annotated[UploadFile, File(description="A .safetensors or .npy latent, or a video.")],
+    file: Annotated[
+        UploadFile, File(description="A .safetensors or .npy latent, a video, or a .npz episode.")
+    ],
     backbone: Backbone = None,
 ) -> Any:
     """Register a latent or a video prompt."""
     with received(file) as path:
-        if path.suffix.lower() in (*skill_files.SUFFIXES, ".pkl", ".pt", ".pth", ".npz"):
+        if path.suffix.lower() in (*skill_files.SUFFIXES, ".pkl", ".pt", ".pth"):
             return host.runtime.register(task, file=path, backbone=backbone)
+        if prompt_kind(path) == "demonstration":
+            return host.runtime.register(task, demonstration=path, backbone=backbone)
         return host.runtime.register(task, video=path, backbone=backbone)
 
 

@@ -7,12 +7,20 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, File, Query, Request, Response, UploadFile
 
-from agent_runtime import skill_files, yaml_files
+from agent_runtime import yaml_files
 from agent_runtime.api import replies, requests
 from agent_runtime.contracts import AgentRuntimeError
 from agent_runtime.contracts.settings import lowered
 from agent_runtime.server.host import Host, TheHost
-from agent_runtime.server.routes.shared import USUAL_PAGE, Backbone, Limit, TaskName, link_next, received
+from agent_runtime.server.routes.shared import (
+    USUAL_PAGE,
+    Backbone,
+    Limit,
+    TaskName,
+    link_next,
+    prompt_kind,
+    received,
+)
 
 router = APIRouter(prefix="/api/tasks", tags=["tasks"])
 Fragment = Annotated[str, Query(max_length=300)]
@@ -63,7 +71,7 @@ def upload_task(
         definition = yaml_files.read(path, "task file")
         if prompt is not None and isinstance(definition, dict):
             given = uploads.enter_context(received(prompt))
-            kind = "latent" if given.suffix.lower() in skill_files.SUFFIXES else "video"
+            kind = prompt_kind(given)
             definition = {key: value for key, value in definition.items() if lowered(key) != "prompt"}
             definition["prompt"] = {kind: str(given)}
         elif host.workbench.tasks.check(definition, path.name).prompt.text is None:

@@ -1,7 +1,7 @@
-// Labelling the active skill's episodes, in pairs or one by one.
+// Labelling the active skill's episodes, in pairs or one by one, and segments of any that are kept.
 
 import { get, send, upload, url } from "./api.js";
-import { button, fill, filePicker, h, notify, plural } from "./dom.js";
+import { ask, button, field, fill, filePicker, h, notify, plural, select } from "./dom.js";
 import { SIDES, judge } from "./judging.js";
 
 const NEW_EPISODES = 60;
@@ -10,33 +10,33 @@ const MARKS = [
   { value: "good", text: "Good", key: "G", codes: ["KeyG", "ArrowRight"] },
 ];
 const VERDICTS = { left: "better", right: "worse", tie: "tie", good: "good", bad: "bad" };
-let inPairs = true;
+const MODES = { pairs: "Compare two", marks: "Mark one", segments: "Compare segments" };
+let mode = "pairs";
 
 export async function labellingTab(body, context) {
   let round = new AbortController();
-  let isWaiting = false;
+  let [isWaiting, hasItems] = [false, false];
 
   async function load() {
     round.abort();
     round = new AbortController();
     const signal = AbortSignal.any([round.signal, context.signal]);
-    const episodes = await get(context.url(["episodes"], { labelled: false, version: context.active, limit: 400 }));
-    const groups = inPairs ? paired(episodes) : episodes.map((episode) => [episode]);
-    const items = groups.map((group) => ({ group, videos: group.map(({ id }) => url(["episodes", id, "export"])) }));
+    const items = await (mode === "segments" ? segmentItems : episodeItems)(context);
     const card = h("section.card");
-    isWaiting = false;
+    [isWaiting, hasItems] = [false, items.length > 0];
     fill(body, toolbar(context, load), card);
-    await judge(card, { items, answers: inPairs ? SIDES : MARKS, save, finished, signal });
+    await judge(card, { items, answers: mode === "marks" ? MARKS : SIDES, save, finished, signal });
   }
 
-  async function save({ group: [first, second] }, value) {
-    const label = await send("POST", url(["labels"]), { episode: first.id, label: VERDICTS[value], other: second?.id });
+  async function save({ subject }, value) {
+    const label = await send("POST", url(["labels"]), { ...subject, label: VERDICTS[value] });
     context.reload();
     return () => send("DELETE", url(["labels", label.id])).then(context.reload);
   }
 
   function finished() {
     isWaiting = true;
+    if (mode === "segments" && hasItems) return h("div.stack.empty", button("Draw more segments", load, { primary: true }));
     const collect = () => context.submit("collect", { episodes: NEW_EPISODES, per_start: 2 });
     return h(
       "div.stack.empty",
@@ -50,10 +50,37 @@ export async function labellingTab(body, context) {
   await load();
 }
 
+async function episodeItems(context) {
+  const episodes = await get(context.url(["episodes"], { labelled: false, version: context.active, limit: 400 }));
+  return (mode === "pairs" ? paired(episodes) : episodes.map((episode) => [episode])).map((group) => ({
+    subject: { episode: group[0].id, other: group[1]?.id },
+    videos: group.map(({ id }) => url(["episodes", id, "export"])),
+  }));
+}
+
+async function segmentItems(context) {
+  return (await get(context.url(["segments"]))).map((subject) => {
+    const video = (id, start) => url(["episodes", id, "export"], { start, steps: subject.segment_steps });
+    return { subject, videos: [video(subject.episode, subject.segment_start), video(subject.other, subject.other_start)] };
+  });
+}
+
+/** Only offline optimizers learn from segments, so the user names one. */
+async function tuneFromLabels(context) {
+  const options = { source: "labels", judge: "person" };
+  if (mode !== "segments") return context.submit("tune", options);
+  const offline = (await get(url(["plugins"]))).filter((plugin) => plugin.offline).map(({ name }) => [name, name]);
+  const fields = [
+    field("Optimizer", select("optimizer", offline)),
+    field("Part to train", h("input", { name: "train", placeholder: "latent or policy" })),
+  ];
+  ask("Tune from labels", fields, "Start", (chosen) => context.submit("tune", { source: "labels", ...chosen }));
+}
+
 function toolbar(context, load) {
-  const mode = (text, value) => {
-    const choose = () => ((inPairs = value), load());
-    return Object.assign(button(text, choose), { ariaPressed: inPairs === value });
+  const choice = ([value, text]) => {
+    const choose = () => ((mode = value), load());
+    return Object.assign(button(text, choose), { ariaPressed: mode === value });
   };
   const importFile = async ([file]) => {
     notify(`Imported ${plural((await upload(context.url(["labels", "file"]), { file })).labels, "label")}.`);
@@ -62,12 +89,11 @@ function toolbar(context, load) {
   };
   return h(
     "div.row",
-    mode("Compare two", true),
-    mode("Mark one", false),
+    Object.entries(MODES).map(choice),
     h("span.grow"),
     filePicker("Import", ".csv,.tsv,.txt,.jsonl", importFile),
     h("a.button", { href: context.url(["labels", "export"]) }, "Export"),
-    button("Tune from labels", () => context.submit("tune", { source: "labels", judge: "person" }), { primary: true }),
+    button("Tune from labels", () => tuneFromLabels(context), { primary: true }),
   );
 }
 

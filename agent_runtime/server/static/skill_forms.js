@@ -8,6 +8,7 @@ const number = (name, placeholder) => h("input", { name, placeholder, type: "num
 export function askTuning({ task, submit }) {
   const sources = [
     Object.keys(task.reward).length > 0 && ["reward", "The task's reward"],
+    Object.keys(task.reward).length > 0 && ["stored", "The reward, on kept episodes alone"],
     ["labels", plural(task.labels, "label")],
     ["demos", plural(task.demonstrations, "demonstration")],
   ];
@@ -15,7 +16,7 @@ export function askTuning({ task, submit }) {
     field("Learn from", select("source", sources.filter(Boolean))),
     sources[0] && field("Who judges the trial", select("judge", [["reward", "The reward"], ["person", "I do, blind"]])),
     field("Optimizer", h("input", { name: "optimizer", placeholder: "the configured one" })),
-    field("Part to train", h("input", { name: "train", placeholder: "latent, lora, bitfit, vera or full" })),
+    field("Part to train", h("input", { name: "train", placeholder: "latent, lora, bitfit, vera, full or policy" })),
     field("Rounds", number("rounds", "the optimizer chooses")),
     field("Episodes a round", number("episodes", "the optimizer chooses")),
   ];

@@ -1,6 +1,5 @@
 """The plugin class."""
 
-import logging
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -8,22 +7,19 @@ from typing import Any
 import numpy as np
 import torch
 from pydantic import Field
-from safetensors import SafetensorError
 from torch import Tensor
 
 from agent_runtime import contracts
 from agent_runtime.contracts import AgentRuntimeError, Backbone, Memory, Progress, validate
 from agent_runtime.contracts.distributions import Categorical
+from agent_runtime_plugins.backbones import bundled, words
 from agent_runtime_plugins.backbones.crafter_small.clips import read_clip
 from agent_runtime_plugins.backbones.crafter_small.network import LATENT_SIZE, WIDTH, Network
-from agent_runtime_plugins.backbones.crafter_small.words import stem, words
 from agent_runtime_plugins.worlds.crafter.names import FRAME_PIXELS
 
 # Latents belong to these exact weights: better ones ship as another file, under another name.
 BUNDLED_WEIGHTS = Path(__file__).with_name("crafter-small.safetensors")
 EXAMPLE_PROMPTS = ("chop some trees", "dig for coal", "hunt cows", "make a stone pickaxe", "go north")
-
-log = logging.getLogger(__name__)
 
 
 class CrafterSmall(Backbone):
@@ -39,13 +35,7 @@ class CrafterSmall(Backbone):
 
     def __init__(self, settings: Any = None) -> None:
         super().__init__(settings)
-        try:
-            self.module = self._network = Network.load(self.settings.weights)
-        except (OSError, SafetensorError, KeyError, RuntimeError) as error:
-            raise AgentRuntimeError(
-                f"Cannot load {self.settings.weights} as {self.name} weights ({str(error).splitlines()[0]}). "
-                "Give a file that `agent-runtime pretrain` wrote."
-            ) from error
+        self.module = self._network = bundled.load(Network, self.settings.weights, self.name)
 
     def perceive(self, observations: np.ndarray) -> Tensor:
         if observations.shape[1:] != (FRAME_PIXELS, FRAME_PIXELS, 3) or observations.dtype != np.uint8:
@@ -65,16 +55,19 @@ class CrafterSmall(Backbone):
         logits, state = policy(features, previous_actions, policy.goal(latents).unsqueeze(1), memory[0])
         return Categorical(logits), (state,)
 
+    def represent(
+        self, features: Tensor, previous_actions: Tensor, latents: Tensor, memory: Memory
+    ) -> tuple[Tensor, Memory]:
+        """The features are symbols, so a plain network is shown what the policy makes of them."""
+        policy = self._network.policy
+        bias = policy.goal(latents).unsqueeze(1).chunk(3, -1)[0]
+        grasped, state = policy.grasp(features, previous_actions, bias, memory[0])
+        return grasped, (state,)
+
     @torch.no_grad()
     def encode_text(self, text: str) -> np.ndarray:
-        stems = {word: stem(word) for word in words(text)}
-        unknown = [word for word in stems if stems[word] not in self._network.text.vocabulary]
-        if len(unknown) == len(stems):
-            examples = ", ".join(map(repr, EXAMPLE_PROMPTS))
-            raise AgentRuntimeError(f"{self.name} knows no word of {text!r}. Try prompts like {examples}.")
-        if unknown:
-            log.warning("%s does not know, and ignores: %s", self.name, ", ".join(unknown))
-        return self._network.text([[stems[word] for word in stems if word not in unknown]])[0].numpy()
+        stems = words.known_stems(text, self._network.text.vocabulary, self.name, EXAMPLE_PROMPTS)
+        return self._network.text([stems])[0].numpy()
 
     @torch.no_grad()
     def encode_video(self, frames: Iterable[np.ndarray]) -> np.ndarray:

@@ -1,8 +1,5 @@
 """The policy and its two prompt encoders."""
 
-from pathlib import Path
-
-import safetensors.torch
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -62,9 +59,14 @@ class Policy(nn.Module):
         self, readings: Tensor, previous: Tensor, goal: Tensor, state: Tensor
     ) -> tuple[Tensor, Tensor]:
         """Action logits and the new state. `goal` is `self.goal(latent)`, for each step or for all."""
+        bias, scale, shift = goal.chunk(3, -1)
+        grasped, state = self.grasp(readings, previous, bias, state)
+        return self.action((self.decision(grasped) * (1 + scale) + shift).relu()), state
+
+    def grasp(self, readings: Tensor, previous: Tensor, bias: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
+        """What it makes of the present and remembers of the past, and the new state."""
         readings = readings.long()
         episodes, steps = previous.shape
-        bias, scale, shift = goal.chunk(3, -1)
         status = torch.cat([_status(readings), functional.one_hot(previous.long(), len(ACTIONS)).float()], -1)
         context = self.context(self.status(status) + bias)
 
@@ -79,8 +81,7 @@ class Policy(nn.Module):
 
         present = self.norm(self.scene(grid) + self.situation(context)).relu()
         remembered, last = self.memory(present, state.unsqueeze(0))
-        decision = self.decision(torch.cat([present, remembered], -1)) * (1 + scale) + shift
-        return self.action(decision.relu()), last.squeeze(0)
+        return torch.cat([present, remembered], -1), last.squeeze(0)
 
 
 def _to_latent(inputs: int) -> nn.Sequential:
@@ -140,14 +141,3 @@ class Network(nn.Module):
         self.policy = Policy()
         self.text = TextEncoder(vocabulary)
         self.clip = ClipEncoder()
-
-    def save(self, path: Path) -> None:
-        weights = {name: tensor.half().contiguous() for name, tensor in self.state_dict().items()}
-        safetensors.torch.save_file(weights, path, {"vocabulary": " ".join(self.text.vocabulary)})
-
-    @classmethod
-    def load(cls, path: Path) -> "Network":
-        with safetensors.safe_open(path, "pt") as file, torch.random.fork_rng(devices=[]):
-            network = cls((file.metadata() or {})["vocabulary"].split())
-        network.load_state_dict(safetensors.torch.load_file(path))
-        return network

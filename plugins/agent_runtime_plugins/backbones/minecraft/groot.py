@@ -63,6 +63,11 @@ class Groot(Adapter):
             hidden, after = self.policy.decoder(fused, list(memory))
         return Heads(self.policy.pi_head(hidden), self.settings.temperature), tuple(after)
 
+    def represent(
+        self, features: Tensor, previous_actions: Tensor, latents: Tensor, memory: Memory
+    ) -> tuple[Tensor, Memory]:
+        return features.mean((-2, -1)), memory
+
     def _fuse(self, maps: Tensor, goals: Tensor) -> Tensor:
         tokens = torch.cat([self.policy.updim(maps).flatten(2).transpose(1, 2), goals.unsqueeze(1)], 1)
         return self.policy.fuser(tokens).mean(1)

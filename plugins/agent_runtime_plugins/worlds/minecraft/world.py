@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Iterable, Iterator, Mapping
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -59,6 +59,16 @@ class _Minecraft(World):
         size = getattr(backbone, "frame_size", self.settings.frame_size)
         return type(self)(self.settings.model_copy(update={"frame_size": size}))
 
+    def lack(self) -> str | None:
+        return self._lack
+
+    @cached_property
+    def _lack(self) -> str | None:
+        for check in installation.essentials(self.library, self._python, self._folder):
+            if not check.ok:
+                return f"Minecraft cannot start. {check.what} is needed ({check.found}). {check.fix}"
+        return None
+
     def make(self, setup: Any) -> Any:
         from agent_runtime_plugins.worlds.minecraft.env import MinecraftEnv
 
@@ -86,11 +96,8 @@ class _Minecraft(World):
     def _launch(self, start: setup.Setup) -> Any:
         from agent_runtime_plugins.worlds.minecraft.link import Link
 
-        for check in installation.essentials(self.library, self._python, self._folder):
-            if not check.ok:
-                raise AgentRuntimeError(
-                    f"Minecraft cannot start. {check.what} is needed ({check.found}). {check.fix}"
-                )
+        if self._lack:
+            raise AgentRuntimeError(self._lack)
         self._folder.mkdir(parents=True, exist_ok=True)
         variables = dict.fromkeys(("MINESTUDIO_DIR", "MALMO_MINECRAFT_OUTPUT_LOGDIR"), str(self._folder))
         return Link(

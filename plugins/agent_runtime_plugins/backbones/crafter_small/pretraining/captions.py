@@ -3,7 +3,7 @@
 import random
 import re
 
-from agent_runtime_plugins.backbones.crafter_small.words import stem, words
+from agent_runtime_plugins.backbones.words import stem, words
 
 _GET = "(collect|get|gather|find|obtain|fetch|grab|acquire|harvest|look for|search for|seek|bring|take|)"
 _MINE = f"({_GET}|mine|dig|dig for|dig up|break|quarry|extract|smash)"

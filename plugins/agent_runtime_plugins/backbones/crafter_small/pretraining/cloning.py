@@ -5,12 +5,12 @@ import random
 from pathlib import Path
 
 import numpy as np
-import safetensors.torch
 import torch
 from torch import Tensor
 from torch.nn import functional
 
 from agent_runtime.contracts import Progress
+from agent_runtime_plugins.backbones import bundled
 from agent_runtime_plugins.backbones.crafter_small.network import WIDTH, Network
 from agent_runtime_plugins.backbones.crafter_small.pretraining.captions import VOCABULARY, caption
 from agent_runtime_plugins.backbones.crafter_small.pretraining.hindsight import LABELS
@@ -35,7 +35,7 @@ def train(
     torch.manual_seed(seed)
     network = Network(VOCABULARY)
     optimizers = _optimizers(network)
-    first_step = _restore(network, optimizers, checkpoint) if checkpoint.exists() else 0
+    first_step = bundled.restore(network, optimizers, checkpoint)
     totals = torch.zeros(3)
     for step in range(first_step, steps):
         # Seeded by the step, so that a resumed run equals an unbroken one.
@@ -58,7 +58,7 @@ def train(
             means = totals / (step % CHECKPOINT_STEPS + 1)
             log.info("step %d: cloning %.3f, clip KL %.1f nats, disagreement %.3f", step + 1, *means.tolist())
             totals.zero_()
-            _save(network, optimizers, step + 1, checkpoint)
+            bundled.keep(network, optimizers, step + 1, checkpoint)
         progress("Cloning the play", step + 1, steps)
     return network
 
@@ -99,25 +99,3 @@ def _optimizers(network: Network) -> list[torch.optim.Optimizer]:
         Muon(matrices, LEARNING_RATE, weight_decay=0.05),
         torch.optim.AdamW(others, LEARNING_RATE, (0.9, 0.99), weight_decay=0.05),
     ]
-
-
-def _save(network: Network, optimizers: list[torch.optim.Optimizer], step: int, path: Path) -> None:
-    tensors = {"step": torch.tensor(step), **network.state_dict()}
-    for number, optimizer in enumerate(optimizers):
-        for index, state in optimizer.state_dict()["state"].items():
-            tensors |= {f"optimizer/{number}/{index}/{name}": value for name, value in state.items()}
-    safetensors.torch.save_file(tensors, path.with_suffix(".part"))
-    path.with_suffix(".part").replace(path)
-
-
-def _restore(network: Network, optimizers: list[torch.optim.Optimizer], path: Path) -> int:
-    tensors = safetensors.torch.load_file(path)
-    network.load_state_dict({name: tensors[name] for name in network.state_dict()})
-    saved = [optimizer.state_dict() for optimizer in optimizers]
-    for key, value in tensors.items():
-        if key.startswith("optimizer/"):
-            _, number, index, name = key.split("/")
-            saved[int(number)]["state"].setdefault(int(index), {})[name] = value
-    for optimizer, state in zip(optimizers, saved, strict=True):
-        optimizer.load_state_dict(state)
-    return int(tensors["step"])

@@ -1,15 +1,14 @@
 """The three stages of pretraining. Each leaves files in the folder, and is skipped or resumed from them."""
 
-import multiprocessing
 import os
-from concurrent.futures import ProcessPoolExecutor, as_completed
 from pathlib import Path
 
 import safetensors.torch
 import torch
 from pydantic import Field
 
-from agent_runtime.contracts import AgentRuntimeError, Progress, Settings
+from agent_runtime.contracts import Progress, Settings
+from agent_runtime_plugins.backbones import bundled
 from agent_runtime_plugins.backbones.crafter_small.pretraining import cloning, literacy, play
 from agent_runtime_plugins.backbones.crafter_small.pretraining.windows import Windows
 
@@ -27,7 +26,7 @@ class Recipe(Settings):
 
 
 def run(recipe: Recipe, folder: Path, workers: int, progress: Progress) -> Path:
-    _claim(folder, recipe)
+    bundled.claim(folder, recipe)
     reader_file = folder / "reader.safetensors"
     if not reader_file.exists():
         reader = literacy.train_reader(recipe.reader_steps, recipe.seed, progress)
@@ -45,18 +44,8 @@ def run(recipe: Recipe, folder: Path, workers: int, progress: Progress) -> Path:
     )
     network.reader.load_state_dict(safetensors.torch.load_file(reader_file))
     weights = folder / "weights.safetensors"
-    network.save(weights)
+    bundled.save(network, network.text.vocabulary, weights)
     return weights
-
-
-def _claim(folder: Path, recipe: Recipe) -> None:
-    folder.mkdir(parents=True, exist_ok=True)
-    record = folder / "recipe.json"
-    if record.exists() and Recipe.model_validate_json(record.read_bytes()) != recipe:
-        raise AgentRuntimeError(
-            f"{folder} holds work for other settings ({record.read_text()}). Use those, or another folder."
-        )
-    record.write_text(recipe.model_dump_json())
 
 
 def _record(recipe: Recipe, reader_file: Path, workers: int, progress: Progress) -> list[Path]:
@@ -65,16 +54,8 @@ def _record(recipe: Recipe, reader_file: Path, workers: int, progress: Progress)
         for index, start in enumerate(range(0, recipe.frames, SHARD_FRAMES))
     }
     os.environ.setdefault("NUMBA_NUM_THREADS", "1")
-    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"))
-    try:
-        jobs = [
-            pool.submit(play.record_shard, reader_file, shard, frames, f"{recipe.seed}/{shard.stem}")
-            for shard, frames in sizes.items()
-            if not shard.exists()
-        ]
-        for done, job in enumerate(as_completed(jobs), len(sizes) - len(jobs) + 1):
-            job.result()
-            progress("Recording scripted play", done, len(sizes))
-    finally:
-        pool.shutdown(cancel_futures=True)
+    calls = {
+        shard: (reader_file, shard, size, f"{recipe.seed}/{shard.stem}") for shard, size in sizes.items()
+    }
+    bundled.record(play.record_shard, calls, workers, progress)
     return list(sizes)

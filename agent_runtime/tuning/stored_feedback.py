@@ -1,0 +1,80 @@
+"""Feedback for which nothing is played: the episodes that the bank keeps for a task."""
+
+import hashlib
+
+import numpy as np
+
+from agent_runtime.contracts import AgentRuntimeError, Preferences, Schedule, SegmentPair
+from agent_runtime.tuning.assignment import Assignment
+from agent_runtime.tuning.feedback import MARKS, Lesson, Play, SourceName, labelled_pairs, loaded
+from latent_store import Bank, Label, StoredEpisode
+
+_SHARES = {"better": 1.0, "tie": 0.5, "worse": 0.0}
+
+
+class Stored:
+    """The newest episodes of any backbone, and all that people have labelled or demonstrated."""
+
+    def __init__(
+        self, bank: Bank, assignment: Assignment, source: SourceName, most: int, offline: bool
+    ) -> None:
+        """An `offline` optimizer compares segments by reward for itself, and so gets no ranking."""
+        self.name, task = source, assignment.task.full_name
+        with bank.read() as view:
+            kept = [one for one in view.episodes.of_task(task, ("policy", "dataset")) if one.split == "id"]
+            labels = view.labels.of_task(task) if source == "labels" else []
+            shown = view.episodes.of_task(task, "demonstration") if source == "demos" else []
+            named = view.episodes.find({n for one in labels for n in (one.episode, one.other) if n})
+        if not (kept or named):
+            raise AgentRuntimeError(
+                f"The bank keeps no episodes of {task} to learn from. Play some with `agent-runtime "
+                "collect`, or bring them with `agent-runtime dataset import`."
+            )
+        if source in ("labels", "demos") and not (labels or shown):
+            raise AgentRuntimeError(
+                f"{task} has no {'labels' if source == 'labels' else 'demonstrations'}. "
+                "Give some on the page of `agent-runtime serve`, or import them."
+            )
+        by_id = {one.id: one for one in (*kept[:most], *shown)} | named
+        stored = [by_id[number] for number in sorted(by_id)]
+        self._episodes = loaded(bank, assignment, stored)
+        self._given = _labelled(labels, stored) if labels else _shown(stored) if shown else None
+        if offline and self._given is None:
+            self._given = Preferences.between([], [])
+        facts = [sorted(by_id), [one.id for one in labels]]
+        self.digest = hashlib.sha256(repr(facts).encode()).hexdigest()
+
+    def adapt(self, schedule: Schedule) -> Schedule:
+        return schedule
+
+    def gather(self, schedule: Schedule, play: Play) -> Lesson:
+        if self._given is None:
+            self._given = Preferences.from_scores(self._episodes, schedule.pairing)
+        return list(self._episodes), self._given
+
+
+def _labelled(labels: list[Label], stored: list[StoredEpisode]) -> Preferences:
+    """A tie of whole episodes is one of segments that are as long as the longer."""
+    place = {one.id: index for index, one in enumerate(stored)}
+    winners, losers = np.searchsorted(list(place), labelled_pairs(labels))
+    segments = [
+        SegmentPair(
+            *(place[one.episode], one.segment_start or 0, place[one.other], one.other_start or 0),
+            one.segment_steps or max(stored[place[side]].steps for side in (one.episode, one.other)),
+            _SHARES[one.label],
+        )
+        for one in labels
+        if one.other is not None and (one.segment_steps or one.label == "tie")
+    ]
+    marks = {place[one.episode]: MARKS[one.label] for one in labels if one.label in MARKS}
+    if not (len(winners) or any(one.share != 0.5 for one in segments)):
+        raise AgentRuntimeError(
+            f"No label of {stored[0].task} prefers one thing to another: they all tie, or are marks of one "
+            "kind. Label some pairs that differ."
+        )
+    return Preferences(winners, losers, marks, segments)
+
+
+def _shown(stored: list[StoredEpisode]) -> Preferences:
+    is_shown = np.array([one.source == "demonstration" for one in stored])
+    return Preferences.between(np.flatnonzero(is_shown).tolist(), np.flatnonzero(~is_shown).tolist())

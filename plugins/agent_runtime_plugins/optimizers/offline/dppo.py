@@ -1,0 +1,38 @@
+"""Direct Preference-based Policy Optimization (An et al., 2023), which has no reward and no critic."""
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import softplus
+
+from agent_runtime_plugins.optimizers.offline.actors import WholeActor
+from agent_runtime_plugins.optimizers.offline.experience import Spans
+from agent_runtime_plugins.optimizers.offline.training import Figures, Trainer
+
+TEMPERATURE = 0.1
+ACTION_RANGE = 2
+
+
+class DppoTrainer(Trainer):
+    style = "plain"
+    dropout = 0.25
+
+    def figures(self, random: np.random.Generator) -> Figures:
+        length = self.settings.segment
+        episodes, starts = self.experience.draw_pairs(self.settings.segment_pairs, length, random)
+        segments = self.experience.spans(episodes.flatten(), starts.flatten(), length)
+        assert isinstance(self.actor, WholeActor)
+        own = self.actor.at(segments.rows.flatten()).actions.unflatten(0, segments.rows.shape)
+        return self.losses(own, segments)
+
+    def losses(self, own: Tensor, segments: Spans) -> Figures:
+        """Every two of the segments are a pair, in the order of their scores."""
+        gaps = torch.linalg.vector_norm(own - self.experience.actions(segments.rows), dim=-1) / ACTION_RANGE
+        distances = (gaps * segments.mask).sum(-1) / segments.mask.sum(-1)
+        scores = self.signal[segments.rows[:, 0]]
+        is_better = scores[:, None] > scores
+        losses = softplus((distances[:, None] - self.settings.conservatism * distances) / TEMPERATURE)
+        return {
+            "actor_loss": (losses * is_better).sum() / is_better.sum().clamp(min=1),
+            "distance": distances.mean(),
+        }

@@ -1,0 +1,136 @@
+"""The plugin classes. Each pairs a source of rewards with a way to learn from them."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
+
+from pydantic import Field
+
+from agent_runtime.contracts import AnyCase, Candidate, Optimizer, Round, Schedule, Task, World
+from agent_runtime_plugins.optimizers.offline.settings import OfflineSettings
+
+if TYPE_CHECKING:
+    from agent_runtime_plugins.optimizers.offline.study import Study
+    from agent_runtime_plugins.optimizers.offline.training import Trainer
+
+ROUNDS, MOST_EPISODES = 10, 5000
+Signal = Literal["ensemble", "transformer", "ranking", "true", "none"]
+"""What is made for each transition before training begins."""
+_TRANSFORMER_SIZES = {"small": {"reward_width": 64}, "published": {"reward_width": 256, "reward_batch": 256}}
+
+
+class _Offline(Optimizer):
+    """A round is a share of the steps, and so a checkpoint."""
+
+    offline = True
+    signal: ClassVar[Signal]
+    _study: Study | None = None
+
+    @abstractmethod
+    def trainer(self) -> type[Trainer]: ...
+
+    def schedule(self, task: Task, world: World) -> Schedule:
+        return Schedule(ROUNDS, MOST_EPISODES)
+
+    def improve(self, this_round: Round) -> Candidate:
+        from agent_runtime_plugins.optimizers.offline.study import Study
+
+        if self._study is None or not self._study.is_of(this_round):
+            self._study = None  # So that two tables are never held.
+            self._study = Study(this_round, self.settings, self.signal)
+        return self._study.hold(this_round, self.trainer())
+
+
+class Appo(_Offline):
+    """Adversarial Preference-based Policy Optimization, from kept episodes and a few hundred labels."""
+
+    name = "appo"
+    signal = "ensemble"
+
+    class Settings(OfflineSettings):
+        own: ClassVar[dict[str, Any]] = {"published": {"depth": 3, "actor_rate": 3e-5, "target_rate": 0.001}}
+        conservatism: float = Field(default=0.03, ge=0, le=1000, description="The practical form's lambda.")
+        entropy: float | None = Field(default=None, description="In nats, what the temperature aims at.")
+
+    def trainer(self) -> type[Trainer]:
+        from agent_runtime_plugins.optimizers.offline.appo import AppoTrainer
+
+        return AppoTrainer
+
+
+class _Iql(_Offline):
+    class Settings(OfflineSettings):
+        expectile: float = Field(default=0.7, gt=0, lt=1)
+        sharpness: float = Field(default=3, ge=0, le=1000, description="The inverse temperature of cloning.")
+
+    def trainer(self) -> type[Trainer]:
+        from agent_runtime_plugins.optimizers.offline.iql import IqlTrainer
+
+        return IqlTrainer
+
+
+class Mr(_Iql):
+    """Implicit Q-learning on a Markovian reward that is fitted to the labels."""
+
+    name = "mr"
+    signal = "ensemble"
+
+
+class Pt(_Iql):
+    """Implicit Q-learning on a Preference Transformer's reward."""
+
+    name = "pt"
+    signal = "transformer"
+
+    class Settings(_Iql.Settings):
+        own: ClassVar[dict[str, Any]] = _TRANSFORMER_SIZES
+
+
+class Oracle(_Iql):
+    """Implicit Q-learning on the true reward, with no labels."""
+
+    name = "oracle"
+    signal = "true"
+
+
+class ZeroReward(_Iql):
+    """The control: implicit Q-learning with no reward, which is close to cloning."""
+
+    name = "zero-reward"
+    signal = "none"
+
+
+class Ipl(_Iql):
+    """Inverse Preference Learning: the critic's implied reward is fitted to the labels."""
+
+    name = "ipl"
+    signal = "none"
+
+    class Settings(_Iql.Settings):
+        own: ClassVar[dict[str, Any]] = {"published": {"depth": 3}}
+        expectile: float = Field(default=0.75, gt=0, lt=1)
+        shrinkage: float = Field(default=3, ge=0, le=1000, description="The weight of the squared reward.")
+
+    def trainer(self) -> type[Trainer]:
+        from agent_runtime_plugins.optimizers.offline.iql import IplTrainer
+
+        return IplTrainer
+
+
+class Dppo(_Offline):
+    """Direct Preference-based Policy Optimization: acts like the segments that a predictor ranks higher."""
+
+    name = "dppo"
+    signal = "ranking"
+
+    class Settings(OfflineSettings):
+        own: ClassVar[dict[str, Any]] = _TRANSFORMER_SIZES
+        train: Annotated[Literal["policy"], AnyCase] = "policy"
+        conservatism: float = Field(default=0.5, gt=0, le=1, description="Scales the worse one's distance.")
+        smoothness: float = Field(default=1, ge=0, le=1000, description="Of the predictor, under a shift.")
+
+    def trainer(self) -> type[Trainer]:
+        from agent_runtime_plugins.optimizers.offline.dppo import DppoTrainer
+
+        return DppoTrainer

@@ -1,0 +1,73 @@
+"""The labels that are learnt from: people's, or the scripted teacher's."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import binary_cross_entropy_with_logits
+
+from agent_runtime.contracts import AgentRuntimeError, Preferences
+from agent_runtime_plugins.optimizers.offline.experience import Experience, Spans
+
+MOST_WHOLE_PAIRS = 2000
+"""Marks and demonstrations imply a pair for every two episodes, so a sample of those is used."""
+
+
+@dataclass(frozen=True)
+class Labels:
+    """A row for each, and a column for each side."""
+
+    episodes: np.ndarray
+    starts: np.ndarray
+    steps: np.ndarray
+    shares: Tensor
+    """1 if the first side is better, 0 if the second is, and 0.5 for a tie."""
+
+    def __len__(self) -> int:
+        return len(self.shares)
+
+    def spans(self, experience: Experience, chosen: np.ndarray) -> Spans:
+        return experience.spans(self.episodes[chosen], self.starts[chosen], self.steps[chosen])
+
+    def batch_size(self, pairs: int, segment: int) -> int:
+        """As many as hold the steps of that many pairs of segments."""
+        return max(1, pairs * segment // int(self.steps.max()))
+
+
+def preference_loss(returns: Tensor, shares: Tensor) -> Tensor:
+    """Bradley and Terry's, for returns shaped (..., pairs, 2). It is a mean over pairs, and else a sum."""
+    leads = returns[..., 0] - returns[..., 1]
+    return binary_cross_entropy_with_logits(leads, shares.expand_as(leads), reduction="none").mean(-1).sum()
+
+
+def scripted(
+    experience: Experience, rewards: Tensor, count: int, steps: int, tie: float, random: np.random.Generator
+) -> Labels:
+    """Prefers the segment of higher return, unless they differ by at most `tie` a step."""
+    episodes, starts = experience.draw_pairs(count, steps, random)
+    spans = experience.spans(episodes, starts, steps)
+    first, second = (rewards[spans.rows].double() * spans.mask).sum(-1).unbind(1)
+    shares = torch.where((first - second).abs() <= tie * steps, 0.5, (first > second).float())
+    return Labels(episodes, starts, np.full_like(starts, steps), shares)
+
+
+def given(experience: Experience, preferences: Preferences, random: np.random.Generator) -> Labels:
+    pairs = random.permutation(np.stack([preferences.winners, preferences.losers], 1))[:MOST_WHOLE_PAIRS]
+    rows = [(*pair, 0, 0, *experience.lengths[pair], 1) for pair in pairs]
+    rows += [
+        (one.first, one.second, one.first_start, one.second_start, one.steps, one.steps, one.share)
+        for one in preferences.segments
+    ]
+    table = np.array(rows, float).reshape(-1, 7)
+    episodes, starts, steps = np.split(table[:, :6].astype(int), 3, 1)
+    return Labels(episodes, starts, steps, torch.tensor(table[:, 6]).float())
+
+
+def require_a_preference(labels: Labels) -> Labels:
+    if (labels.shares == 0.5).all():
+        raise AgentRuntimeError(
+            f"All {len(labels):,} labels tie, so there is nothing to prefer. It takes episodes that differ "
+            "in reward. Try more of them, more labels, longer segments, or a lower `teacher.tie` in the task."
+        )
+    return labels

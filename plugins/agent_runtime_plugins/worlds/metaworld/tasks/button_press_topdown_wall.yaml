@@ -1,0 +1,9 @@
+name: button_press_topdown_wall
+prompt: press the button from above, behind the wall
+horizon: 500
+setup: {env: button-press-topdown-wall}
+reward: {success: 1}
+metric: success
+teacher: {reward: {reward: 1}, tie: 0.5}
+shifted:
+  setup: {hand_offset: [0.2, 0, 0.1]}

@@ -1,0 +1,9 @@
+name: drawer_open
+prompt: open the drawer
+horizon: 500
+setup: {env: drawer-open}
+reward: {success: 1}
+metric: success
+teacher: {reward: {reward: 1}, tie: 0.5}
+shifted:
+  setup: {hand_offset: [0.2, 0, 0.1]}
