@@ -37,4 +37,5 @@ class Episode:
         """Each step's reward under these weights. A recording with no events has only its own."""
         if not self.events:
             return self.rewards
-        return sum((weight * self.events.get(name, 0) for name, weight in weights.items()), 0 * self.rewards)
+        terms = [weights[name] * self.events[name] for name in weights if name in self.events]
+        return sum(terms, 0 * self.rewards)

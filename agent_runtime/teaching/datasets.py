@@ -128,7 +128,7 @@ def _steps(logged: Logged, assignment: Assignment, place: str, is_tried: bool) -
         values, wanted = np.asarray(logged[key]), count + (key == "observations")
         if values.shape[:1] != (wanted,) or (key != "observations" and values.ndim > 1):
             raise AgentRuntimeError(
-                f"{place} has {count} actions, and so needs {wanted} {key}, but those have the shape {values.shape}."
+                f"{place} has {count} actions, so it needs {wanted} {key}, not the shape {values.shape}."
             )
         _require_finite(values, key, place)
     if logged["terminations"][:-1].any():

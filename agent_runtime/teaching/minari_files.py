@@ -77,7 +77,7 @@ class Reader:
         return f"Episode {index} of {self._name}"
 
     def episode(self, index: int) -> Logged:
-        """With observations and actions as arrays. Dictionaries and tuples are flattened, as Gymnasium does."""
+        """Observations and actions that are dictionaries or tuples are flattened, as Gymnasium does."""
         import h5py
 
         with self._explained(f"episode {index}"):
@@ -132,7 +132,7 @@ def _write(folder: Path, episodes: Iterator[Logged], actions: Any, description: 
 
     first = next(episodes)
     kind, shape = first["observations"].dtype, first["observations"].shape[1:]
-    limits = (
+    low, high = (
         (-np.inf, np.inf)
         if kind.kind == "f"
         else (0, 1)
@@ -142,7 +142,7 @@ def _write(folder: Path, episodes: Iterator[Logged], actions: Any, description: 
     folder.mkdir()
     # As JPEG, which is Minari's default, frames would not come back as they were.
     storage = MinariStorage.new(
-        folder / "data", spaces.Box(*limits, shape, kind), actions, jpeg_encoding=False
+        folder / "data", spaces.Box(low, high, shape, dtype=kind), actions, jpeg_encoding=False
     )
     storage.update_metadata(
         {"dataset_id": folder.name, "minari_version": minari.__version__, "description": description}

@@ -38,7 +38,7 @@ class MetaWorldSmall(Backbone):
     def perceive(self, observations: np.ndarray) -> Tensor:
         if observations.shape[1:] != (OBSERVATION_SIZE,):
             raise AgentRuntimeError(
-                f"{self.name} takes Meta-World's {OBSERVATION_SIZE} values a step, not {observations.shape[1:]}."
+                f"{self.name} takes {OBSERVATION_SIZE} values a step, not {observations.shape[1:]}."
             )
         return super().perceive(observations)
 

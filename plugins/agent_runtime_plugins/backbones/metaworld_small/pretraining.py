@@ -98,7 +98,7 @@ class _Play:
 
     def demonstration(self, chance: np.random.Generator) -> list[np.ndarray]:
         episode = chance.integers(len(self._bounds) - 1)
-        rows = chance.integers(*self._bounds[episode : episode + 2], size=STEPS_SHOWN)
+        rows = chance.integers(self._bounds[episode], self._bounds[episode + 1], size=STEPS_SHOWN)
         return [self._columns[key][rows] for key in ("observations", "taken")]
 
 

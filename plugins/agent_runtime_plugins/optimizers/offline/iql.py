@@ -1,4 +1,4 @@
-"""Implicit Q-learning (Kostrikov et al., 2021), and Inverse Preference Learning on it (Hejna and Sadigh, 2023)."""
+"""Implicit Q-learning (Kostrikov et al., 2021) and Inverse Preference Learning (Hejna and Sadigh, 2023)."""
 
 import math
 

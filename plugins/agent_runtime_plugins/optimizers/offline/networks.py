@@ -7,6 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from agent_runtime_plugins.optimizers.offline.experience import Experience
+from agent_runtime_plugins.optimizers.offline.fused import Fused
 
 LEAKY = 0.01
 
@@ -17,7 +18,7 @@ class Stack(nn.Module):
     def __init__(self, copies: int, sizes: list[int], slope: float, dropout: float = 0) -> None:
         super().__init__()
         self.slope, self._dropout = slope, dropout
-        self._layers = [
+        self._layers: list[tuple[Tensor, ...]] = [
             tuple(
                 nn.Parameter(torch.empty(copies, rows, outputs).uniform_(-1, 1) / inputs**0.5)
                 for rows in (inputs, 1)
@@ -28,13 +29,14 @@ class Stack(nn.Module):
 
     def forward(self, hidden: Tensor, frozen_copy: int | None = None) -> Tensor:
         """With `frozen_copy`, that one alone runs, and only its input gets a gradient."""
-        for index, (weight, bias) in enumerate(self._layers):
-            if frozen_copy is not None:
-                weight, bias = (one.detach()[frozen_copy : frozen_copy + 1] for one in (weight, bias))
-            if index:
-                hidden = functional.leaky_relu_(hidden, self.slope)
-                hidden = functional.dropout(hidden, self._dropout) if self._dropout else hidden
-            hidden = torch.baddbmm(bias, hidden.expand(len(weight), -1, -1), weight)
+        parameters = [one for layer in self._layers for one in layer]
+        if frozen_copy is not None:
+            parameters = [one.detach()[frozen_copy : frozen_copy + 1] for one in parameters]
+        if not self._dropout:
+            return Fused.apply(hidden, self.slope, *parameters)
+        for index, (weight, bias) in enumerate(zip(parameters[::2], parameters[1::2], strict=True)):
+            hidden = functional.dropout(functional.leaky_relu(hidden, self.slope), self._dropout) if index else hidden
+            hidden = hidden @ weight + bias
         return hidden
 
 

@@ -122,6 +122,6 @@ def _require_within(pairs: Pairs, shape: tuple[int, ...]) -> None:
         is_shaped = len(values) and values.shape == (len(pairs.states), 2, shape[0])
         if not (is_shaped and values.dtype.kind in "iu" and values.min() >= 0 and values.max() < count):
             raise AgentRuntimeError(
-                f"Pairs need whole numbers shaped (pairs, 2, {shape[0]}): states below {shape[1]}, and actions "
-                f"below {shape[2]}."
+                f"Pairs need whole numbers shaped (pairs, 2, {shape[0]}): states below {shape[1]}, "
+                f"and actions below {shape[2]}."
             )

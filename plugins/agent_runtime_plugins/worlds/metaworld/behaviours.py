@@ -5,6 +5,7 @@ Cloning would average noise away, and some experts succeed under any amount of i
 
 import warnings
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 from metaworld.policies import ENV_POLICY_MAP
@@ -12,9 +13,24 @@ from metaworld.policies import ENV_POLICY_MAP
 from agent_runtime_plugins.worlds.metaworld import names
 
 Behaviour = Callable[[np.ndarray], np.ndarray]
-NOISE, MISPLACEMENT, DRIFT = 0.5, 0.08, 0.3
-SHARES = {"random": 0.2, "misled": 0.45, "quitting": 0.2, "expert": 0.15}
-QUITTING_STEPS = (10, 40)
+NOISE, DRIFT = 0.5, 0.3
+
+
+@dataclass(frozen=True)
+class Recipe:
+    shares: tuple[float, ...] = (0.2, 0.45, 0.2, 0.15)
+    """Of episodes in which it acts at random, is misled, gives up, and does its best."""
+    misplacement: float = 0.08
+    """The spread, in metres, of where a misled expert takes the object to be."""
+    patience: tuple[int, int] = (10, 40)
+    """The range of steps after which one gives up and drifts."""
+
+
+_RECIPES: dict[str, Recipe] = {}
+
+
+def recipe_of(name: str) -> Recipe:
+    return _RECIPES.get(name.replace("_", "-"), Recipe())
 
 
 def expert(name: str) -> Behaviour:
@@ -28,11 +44,12 @@ def expert(name: str) -> Behaviour:
 
 
 def drawn(name: str, random: np.random.Generator) -> Behaviour:
-    kind, skilled = random.choice(list(SHARES), p=list(SHARES.values())), expert(name)
+    recipe, skilled = recipe_of(name), expert(name)
+    kind = random.choice(["random", "misled", "quitting", "expert"], p=recipe.shares)
     illusion = np.zeros(names.OBSERVATION_SIZE)
-    illusion[names.THING] = random.normal(0, MISPLACEMENT, 3) * (kind == "misled")
+    illusion[names.THING] = random.normal(0, recipe.misplacement, 3) * (kind == "misled")
     drift = random.normal(0, DRIFT, names.ACTION_SIZE)
-    patience = iter(range(random.integers(*QUITTING_STEPS) if kind == "quitting" else names.LONGEST_EPISODE))
+    patience = iter(range(random.integers(*recipe.patience) if kind == "quitting" else names.LONGEST_EPISODE))
 
     def act(observation: np.ndarray) -> np.ndarray:
         if kind == "random":
