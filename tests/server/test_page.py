@@ -221,3 +221,29 @@ def test_a_script_is_planned_mended_run_and_watched(host, page):
     page.get_by_role("cell", name="craft 1 wood_pickaxe").click()
     expect(page.locator("tr.chosen")).to_contain_text("craft 1 wood_pickaxe")
     photograph(page, "run")
+
+
+def test_segments_are_compared_and_an_offline_optimizer_learns_from_them(host, page):
+    client = host.client
+    definition = {"name": "nudge", "world": "metaworld", "prompt": "turn the dial", "horizon": 40}
+    client.add_task(definition | {"setup": {"env": "dial-turn"}})
+    client.wait(client.submit("collect", "metaworld.nudge", episodes=4, scripted=True).id)
+    page.reload()
+    page.get_by_role("link", name=re.compile("nudge")).click()
+    page.get_by_role("link", name="Label").click()
+    click(page, "Compare segments")
+    page.wait_for_function("() => document.querySelector('video')?.currentTime > 0")
+    assert page.evaluate("document.querySelector('video').duration") == pytest.approx(26 / 20, abs=0.06)
+    photograph(page, "segments")
+    for key in ("ArrowLeft", "ArrowDown"):
+        answer(page, key)
+    labels = client.labels("metaworld.nudge")
+    assert [(one.label, one.segment_steps) for one in labels] == [("better", 25), ("tie", 25)]
+    click(page, "Tune from labels")
+    with page.expect_response(lambda reply: reply.request.method == "POST") as submitted:
+        click(page, "Start")
+    job = client.cancel(submitted.value.json()["id"])
+    assert (job.request["optimizer"], job.request["source"]) == ("appo", "labels")
+    exported = client.request("GET", "/api/tasks/metaworld.nudge/dataset/export").content
+    stored = client.request("POST", "/api/tasks/metaworld.dial_turn/dataset/file", files={"file": ("a.zip", exported)})
+    assert stored.json()["steps"] == 160

@@ -135,6 +135,8 @@ def test_every_optimizer_works(load, name):
     backbone = load(name)
     latent, episodes = played(backbone, 4, 5)
     for optimizer in HOST.classes("optimizer").values():
+        if optimizer.offline:
+            continue
         lasting = {}
         for task in ("first", "second")[: 1 + optimizer.shares_weights]:
             named = type("Task", (), {"full_name": task})
@@ -155,6 +157,18 @@ def test_every_optimizer_works(load, name):
         assert candidate.metrics["kl"] == pytest.approx(0.05, rel=0.3), optimizer.name
         weights = checked_weights(candidate.weights or {}, backbone, optimizer.name)
         assert not any(key.startswith(("prior", "value_head", "video_encoder")) for key in weights)
+
+
+@tiny_only
+@pytest.mark.parametrize("name", ["steve", "groot"])
+def test_appo_trains_the_latent(load, name):
+    backbone, appo = load(name), HOST.find("optimizer", "appo")
+    backbone.steps_at_once = 10
+    latent, episodes = played(backbone, 4, 5)
+    given = (episodes, Preferences.from_scores(episodes), None, {}, np.random.default_rng(0))
+    this_round = Round(1, Schedule(1), None, backbone, latent, *given, by_reward=False)
+    brief = appo.Settings(steps=6, width=8, reward_width=8, reward_epochs=1, batch_size=8, segment_pairs=2)
+    assert appo(brief).improve(this_round).metrics["kl"] > 0
 
 
 @tiny_only

@@ -8,7 +8,7 @@ from agent_runtime.contracts import AnyCase, Settings
 from agent_runtime.contracts.settings import Count
 
 SMALL = {
-    **{"steps": 50_000, "width": 128, "depth": 2, "actor_rate": 3e-4, "target_rate": 0.005},
+    **{"steps": 40_000, "width": 128, "depth": 2, "actor_rate": 3e-4, "target_rate": 0.005},
     **{"reward_epochs": 100, "reward_batch": 128, "reward_depth": 2, "reward_width": 128},
 }
 PUBLISHED = SMALL | {

@@ -1,6 +1,6 @@
 """The plugin class."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache
 from importlib import metadata
 from pathlib import Path
@@ -69,6 +69,9 @@ class MetaWorld(World):
         from agent_runtime_plugins.worlds.metaworld import behaviours
 
         return behaviours.drawn(setup.env, random)
+
+    def to_world_action(self, action: np.ndarray, mask: Sequence[str]) -> np.ndarray:
+        return np.clip(action, -1, 1)
 
     def picture(self, observation: np.ndarray) -> np.ndarray:
         from agent_runtime_plugins.worlds.metaworld import diagram

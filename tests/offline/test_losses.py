@@ -1,0 +1,283 @@
+"""Each loss, against a computation in NumPy that goes a step at a time."""
+
+import itertools
+import math
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import special, stats
+
+from agent_runtime.contracts import Episode, no_progress, segments
+from agent_runtime.contracts.weights import checked_weights, with_weights
+from agent_runtime_plugins.backbones.blank import Blank
+from agent_runtime_plugins.optimizers.offline import methods, reward_models, teaching
+from agent_runtime_plugins.optimizers.offline.actors import WholeActor
+from agent_runtime_plugins.optimizers.offline.experience import Experience
+from agent_runtime_plugins.optimizers.offline.networks import Stack
+from agent_runtime_plugins.optimizers.offline.training import Material
+
+LENGTHS, ENDED, SEGMENT, DISCOUNT = (6, 4, 7), (False, True, False), 3, 0.9
+STEPS = [(0, 0), (0, 5), (1, 3), (2, 2), (1, 1)]
+"""Episodes and times. The second is cut short after it, and the third ends."""
+PAIRS = [((0, 1), (1, 2)), ((2, 4), (1, 3)), ((0, 3), (2, 0))]
+SHARES = [1, 0.5, 0]
+
+
+class Case:
+    def __init__(self, discrete, method="Appo", **settings):
+        chance, self.discrete = np.random.default_rng(0), discrete
+        self.backbone = Blank(Blank.Settings(actions=3, discrete=discrete))
+        self.episodes = []
+        for steps, ended in zip(LENGTHS, ENDED, strict=True):
+            seen = (chance.normal(size=(steps + 1, 3)) * [1, 0, 5] + 2).astype(np.float32)
+            taken = chance.integers(3, size=steps) if discrete else chance.uniform(0, 4, (steps, 3)).astype("f")
+            self.episodes.append(Episode(0, 0, taken, chance.random(steps), {}, ended, seen.copy, seen.copy))
+        self.experience = Experience(self.backbone, self.episodes, np.zeros(1, "f"), no_progress)
+        self.experience.standardise(self.experience.statistics())
+        plugin = getattr(methods, method)()
+        sizes = {"width": 8, "reward_width": 8, "discount": DISCOUNT}
+        self.settings = plugin.Settings(**sizes, **settings).filled("policy", SEGMENT)
+        self.rewards = self.experience.column([one.rewards for one in self.episodes], "rewards")
+        torch.manual_seed(0)
+        kind = plugin.trainer()
+        actor = WholeActor(self.experience, self.settings, kind.style, kind.slope, 0)
+        self.trainer = kind(Material(self.experience, self.rewards, lambda: None, self.settings), actor)
+        for parameter in self.trainer.parameters():  # So that the targets differ from the critics.
+            parameter.data += 0.2 * torch.randn(parameter.shape)
+        self.rows = torch.tensor([self.experience.firsts[episode] + time for episode, time in STEPS])
+        self.pairs = self.experience.spans(*np.moveaxis(PAIRS, -1, 0), SEGMENT)
+
+    def state(self, episode, time):
+        seen = np.concatenate([one.features() for one in self.episodes])[:, [0, 2]]
+        return (self.episodes[episode].features()[time, [0, 2]] - seen.mean(0)) / (seen.std(0) + 1e-3)
+
+    def action(self, episode, time):
+        taken, every = self.episodes[episode].actions[time], np.concatenate([e.actions for e in self.episodes])
+        return np.eye(3)[taken] if self.discrete else 2 * (taken - every.min(0)) / np.ptp(every, axis=0) - 1
+
+    def q(self, critic, copy, step, action=None):
+        state, action = self.state(*step), self.action(*step) if action is None else action
+        if self.discrete:
+            outputs = through(critic.stack, copy, state)
+            return sum(share * (outputs[0] + output) for share, output in zip(action, outputs[1:], strict=True))
+        return through(critic.stack, copy, np.append(state, action))[0]
+
+    def v(self, step):
+        return through(self.trainer.value.stack, 0, self.state(*step))[0]
+
+    def implied(self, copy, step):
+        episode, time = step
+        is_over = ENDED[episode] and time == LENGTHS[episode] - 1
+        return self.q(self.trainer.critics, copy, step) - (0 if is_over else DISCOUNT * self.v((episode, time + 1)))
+
+    def reward(self, step):
+        return self.episodes[step[0]].rewards[step[1]]
+
+
+def through(stack, copy, values):
+    for index, (weight, bias) in enumerate(zip(stack.weights, stack.biases, strict=True)):
+        values = np.where(values > 0, values, stack.slope * values) if index else values
+        values = values @ weight[copy].detach().numpy() + bias[copy, 0].detach().numpy()
+    return values
+
+
+def steps_of(episode, start):
+    return [(episode, time) for time in range(start, min(start + SEGMENT, LENGTHS[episode]))]
+
+
+def cross_entropy(first, second, share):
+    chance = math.exp(first) / (math.exp(first) + math.exp(second))
+    return -share * math.log(chance) - (1 - share) * math.log(1 - chance)
+
+
+def agree(figures, **expected):
+    assert {name: float(figures[name].detach()) for name in expected} == pytest.approx(expected, rel=2e-4)
+
+
+both_kinds = pytest.mark.parametrize("discrete", [False, True])
+
+
+@both_kinds
+def test_appo(discrete):
+    case = Case(discrete, conservatism=0.3, entropy=-1)
+    trainer, draw = case.trainer, case.trainer.actor.at(case.rows)
+    own, entropies = draw.actions.detach().numpy().astype(float), []
+    for step, action in zip(STEPS, own, strict=True):
+        outputs = through(trainer.actor.stack, 0, case.state(*step))
+        if discrete:
+            assert action == pytest.approx(special.softmax(outputs), abs=1e-5)
+            entropies.append(stats.entropy(action))
+        else:
+            density = stats.norm.pdf(np.arctanh(action), outputs[:3], np.exp(outputs[3:])) / (1 - action**2)
+            entropies.append(-np.log(density).sum())
+
+    def critic_loss(copy):
+        gaps = [case.q(trainer.critics, copy, *pair) - case.q(trainer.critics, copy, pair[0]) for pair in chosen]
+        residuals = [
+            [sum(case.implied(copy, step) - case.reward(step) for step in steps_of(*side)) for side in pair]
+            for pair in PAIRS
+        ]
+        return 0.3 * np.mean(gaps) + np.mean([abs(first - second) for first, second in residuals]) / SEGMENT
+
+    chosen, log_temperature = list(zip(STEPS, own, strict=True)), float(trainer.log_temperature.detach())
+    worth = [min(case.q(trainer.targets, copy, *pair) for copy in (0, 1)) for pair in chosen]
+    figures = trainer.losses(draw, case.pairs, 1)
+    agree(
+        figures,
+        critic_loss=critic_loss(0) + critic_loss(1),
+        value_loss=np.mean([(case.v(step) - one) ** 2 for step, one in zip(STEPS, worth, strict=True)]),
+        actor_loss=-math.exp(log_temperature) * np.mean(entropies)
+        - np.mean([case.q(trainer.critics, 1, *pair) for pair in chosen]),
+        temperature_loss=log_temperature * (np.mean(entropies) + 1),
+    )
+    owners = {"critic": "critics", "value": "value", "actor": "actor", "temperature": "log_temperature"}
+    for loss, owner in owners.items():
+        trainer.zero_grad()
+        figures[f"{loss}_loss"].backward(retain_graph=True)
+        assert {name.partition(".")[0] for name, one in trainer.named_parameters() if one.grad is not None} == {owner}
+
+
+@both_kinds
+def test_iql(discrete):
+    case = Case(discrete, "Mr", sharpness=30)
+    trainer, log_probs = case.trainer, []
+    leads = np.array([min(case.q(trainer.targets, copy, step) for copy in (0, 1)) - case.v(step) for step in STEPS])
+    for step in STEPS:
+        outputs, spread = through(trainer.actor.stack, 0, case.state(*step)), trainer.actor.log_spread.detach().exp()
+        log_probs.append(
+            special.log_softmax(outputs) @ case.action(*step)
+            if discrete
+            else stats.norm.logpdf(case.action(*step), np.tanh(outputs), spread).sum()
+        )
+    agree(
+        trainer.losses(trainer.actor.at(case.rows)) | {"critic_loss": trainer.critic_loss(case.rows)},
+        value_loss=np.mean(np.abs(0.7 - (leads < 0)) * leads**2),
+        actor_loss=-np.mean(np.minimum(np.exp(30 * leads), 100) * log_probs),
+        critic_loss=np.mean([(case.implied(copy, step) - case.reward(step)) ** 2 for step in STEPS for copy in (0, 1)]),
+    )
+
+
+@both_kinds
+def test_ipl(discrete):
+    case, losses = Case(discrete, "Ipl"), []
+    for copy in (0, 1):
+        sides = [[[case.implied(copy, step) for step in steps_of(*side)] for side in pair] for pair in PAIRS]
+        labelled = [reward for pair in sides for side in pair for reward in side]
+        size = (np.mean(np.square(labelled)) + np.mean([case.implied(copy, step) ** 2 for step in STEPS])) / 2
+        fit = np.mean([cross_entropy(*map(sum, pair), share) for pair, share in zip(sides, SHARES, strict=True)])
+        losses.append(fit + 3 * size)
+    agree({"loss": case.trainer.labelled_loss(case.rows, case.pairs, torch.tensor(SHARES))}, loss=np.mean(losses))
+
+
+@both_kinds
+def test_dppo(discrete):
+    case, sides = Case(discrete, "Dppo"), [side for pair in PAIRS for side in pair]
+    squash = special.softmax if discrete else np.tanh
+
+    def distance(side):
+        gaps = [squash(through(case.trainer.actor.stack, 0, case.state(*s))) - case.action(*s) for s in steps_of(*side)]
+        return np.linalg.norm(gaps, axis=1).mean() / 2 / 0.1
+
+    ranked = itertools.combinations([distance(side) for side in sorted(sides, key=case.reward, reverse=True)], 2)
+    spans = case.experience.spans(*np.transpose(sides), SEGMENT)
+    own = case.trainer.actor.at(spans.rows.flatten()).actions.unflatten(0, spans.rows.shape)
+    expected = np.mean([cross_entropy(-better, -0.5 * worse, 1) for better, worse in ranked])
+    agree(case.trainer.losses(own, spans), actor_loss=expected)
+
+
+@both_kinds
+def test_the_reward_ensemble(discrete):
+    case = Case(discrete)
+    model = reward_models.Ensemble(case.experience, case.settings)
+
+    def returns(copy, pair):
+        return [sum(np.tanh(case.q(model._members, copy, step)) for step in steps_of(*side)) for side in pair]
+
+    each = [[cross_entropy(*returns(copy, p), share) for p, share in zip(PAIRS, SHARES, strict=True)] for copy in range(3)]
+    agree({"loss": model.loss(case.pairs, torch.tensor(SHARES), None)}, loss=np.mean(each, 1).sum())
+    mean = np.mean([np.tanh(case.q(model._members, copy, STEPS[3])) for copy in range(3)])
+    assert model.column(no_progress)[case.rows[3]] == pytest.approx(mean, abs=1e-6)
+
+
+def read_alone(case, model, episode, start, steps):
+    return model(case.experience.spans(np.array([episode]), np.array([start]), steps))[0, 0].detach().numpy()
+
+
+def test_the_transformer_is_causal_and_relabels_from_a_trailing_window():
+    case = Case(False, "Pt")
+    model = reward_models.Transformer(case.experience, case.settings).eval()
+    returns = [[read_alone(case, model, *side, len(steps_of(*side))).sum() for side in pair] for pair in PAIRS]
+    expected = np.mean([cross_entropy(*pair, share) for pair, share in zip(returns, SHARES, strict=True)])
+    agree({"loss": model.loss(case.pairs, torch.tensor(SHARES), None)}, loss=expected)
+    column = model.column(no_progress)
+    for row, (episode, time) in zip(case.rows, STEPS, strict=True):
+        start = max(0, time + 1 - SEGMENT)
+        assert column[row] == pytest.approx(read_alone(case, model, episode, start, time + 1 - start)[-1], abs=1e-5)
+
+
+def test_the_ranker_pays_for_minding_a_shift():
+    case = Case(False, "Dppo", smoothness=50)
+    model = reward_models.Ranker(case.experience, case.settings).eval()
+
+    def scored(episode, start):
+        return read_alone(case, model, episode, start, len(steps_of(episode, start))).mean()
+
+    class Fixed:
+        def integers(self, _, size):
+            return np.full(size, 1)
+
+        def normal(self, mean, spread, shape):
+            return np.full(shape, 2.2)
+
+    fit = np.mean([cross_entropy(*(scored(*side) for side in p), share) for p, share in zip(PAIRS, SHARES, strict=True)])
+    loss = model.loss(case.pairs, torch.tensor(SHARES), Fixed())
+    agree({"loss": loss}, loss=fit + 50 * (scored(0, 1) - scored(0, 3)) ** 2)
+
+
+def test_the_teacher_ties_within_its_margin():
+    case = Case(False)
+    labels = teaching.scripted(case.experience, case.rewards, 200, SEGMENT, 0.1, np.random.default_rng(0))
+    for episodes, starts, share in zip(labels.episodes, labels.starts, labels.shares, strict=True):
+        first, second = (sum(map(case.reward, steps_of(*side))) for side in zip(episodes, starts, strict=True))
+        assert share == (0.5 if abs(first - second) <= 0.3 else first > second)
+    assert set(labels.shares.tolist()) == {0, 0.5, 1}
+
+
+@given(st.lists(st.tuples(st.integers(1, 6), st.booleans()), min_size=1, max_size=4), st.integers(1, 6))
+def test_segments_outlast_only_episodes_that_ended(episodes, steps):
+    lengths, ended = zip(*episodes, strict=True)
+    steps = min(steps, max(lengths))
+    drawn = segments.draw(segments.start_counts(lengths, ended, steps), 1000, np.random.default_rng(0))
+    assert set(zip(*drawn, strict=True)) == {
+        (index, start)
+        for index, length in enumerate(lengths)
+        for start in range(length)
+        if ended[index] or start + steps <= length
+    }
+
+
+@pytest.mark.parametrize("sizes", [[3, 9, 1], [1, 1, 17, 1], [4, 8, 8, 5]])
+@pytest.mark.parametrize(("slope", "frozen"), [(0, None), (0.01, None), (0.01, 1)])
+def test_the_fused_passes_equal_autograds(sizes, slope, frozen):
+    stack, inputs = Stack(2, sizes, slope), torch.randn(11, sizes[0], requires_grad=True)
+    plain = inputs
+    for index, (weight, bias) in enumerate(zip(stack.weights, stack.biases, strict=True)):
+        plain = (torch.nn.functional.leaky_relu(plain, slope) if index else plain) @ weight + bias
+    plain, fused = plain[frozen or 0 :], stack(inputs, frozen)
+    leaves, direction = [inputs, *([] if frozen else stack.parameters())], torch.randn(plain.shape)
+    torch.testing.assert_close(fused, plain)
+    torch.testing.assert_close(*(torch.autograd.grad(one, leaves, direction) for one in (fused, plain)))
+
+
+@pytest.mark.parametrize(("discrete", "method"), [(True, "Appo"), (False, "Appo"), (False, "Mr")])
+def test_a_stored_policy_acts_as_its_actor_would_at_its_mean(discrete, method):
+    case = Case(discrete, method)
+    policy = with_weights(case.backbone, checked_weights(case.trainer.actor.weights(), case.backbone, "They"))
+    acted, _ = policy.act(torch.tensor(case.episodes[2].features())[None], None, None, ())
+    outputs = through(case.trainer.actor.stack, 0, case.state(2, 4))[:3]
+    every = np.concatenate([one.actions for one in case.episodes])
+    expected = special.log_softmax(outputs) if discrete else every.min(0) + np.ptp(every, axis=0) * (np.tanh(outputs) + 1) / 2
+    assert (acted.log_probs if discrete else acted.normal.loc)[0, 4].numpy() == pytest.approx(expected, abs=1e-4)

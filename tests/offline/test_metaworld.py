@@ -1,0 +1,88 @@
+"""The real package, and the bundled backbone."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from agent_runtime import AgentRuntimeError, Runtime
+from agent_runtime.media import video
+from agent_runtime.testing import check_backbone, check_world
+from agent_runtime_plugins.backbones.metaworld_small import pretraining
+from agent_runtime_plugins.backbones.metaworld_small.backbone import MetaWorldSmall
+from agent_runtime_plugins.worlds.metaworld import behaviours, names, world
+from agent_runtime_plugins.worlds.metaworld.env import Arm
+
+
+@pytest.fixture
+def runtime(write_yaml):
+    write_yaml("runtime.yaml", {"world": "metaworld", "workers": 1, "trial": {"pairs": 4}, "report_episodes": 4})
+    with Runtime.open() as opened:
+        yield opened
+
+
+def test_the_world_and_its_backbone_conform():
+    from metaworld.env_dict import ALL_V3_ENVIRONMENTS
+
+    assert {f"{name}-v3" for name in names.ENVIRONMENTS} == set(ALL_V3_ENVIRONMENTS)
+    check_world(world.MetaWorld, {"env": "Dial_Turn-v3"})
+    check_backbone(MetaWorldSmall, [Arm("reach").reset(seed=seed)[0] for seed in range(3)], "turn the dial")
+
+
+@pytest.mark.parametrize("name", [path.stem.replace("_", "-") for path in world.MetaWorld().builtin_tasks().values()])
+def test_a_seed_decides_the_layout_and_the_expert_sees_the_goal(name):
+    env, expert = Arm(name), behaviours.expert(name)
+    other, first = env.reset(seed=2)[0], env.reset(seed=1)[0]
+    observation, successes = first, 0
+    for _ in range(120):
+        observation, *_, info = env.step(expert(observation))
+        successes += info["events"].get("success", 0)
+    assert successes and observation[names.GOAL] == pytest.approx(first[names.GOAL], abs=0.02)
+    assert np.array_equal(env.reset(seed=1)[0], first) and not np.array_equal(first, other)
+
+
+def test_text_and_a_demonstration_both_prompt_the_backbone(runtime):
+    assert runtime.collect("drawer_open", episodes=2).mean == 1
+    runtime.archive.save(runtime.archive.get(1), "shown.npz")
+    runtime.register("drawer_open", prompt="reach the goal")
+    runtime.register("drawer_open", demonstration="shown.npz")
+    runtime.add_task({"name": "short", "prompt": {"demonstration": "shown.npz"}, "setup": {"env": "drawer-open"}})
+    assert np.array_equal(runtime.skill("short").latent, runtime.skill("drawer_open").latent)
+    assert [runtime.evaluate("drawer_open", version=version, episodes=2).mean for version in (1, 2)] == [0, 1]
+
+
+def test_scripted_play_is_kept_whole_and_feeds_both_kinds_of_optimizer(runtime, monkeypatch):
+    task = runtime.task("dial_turn").task.definition() | {"name": "brief", "horizon": 30}
+    runtime.add_task(task | {"reward": {"reward": 1}, "metric": "mean", "teacher": None})
+    result = runtime.collect("brief", episodes=6, scripted=True, seed=0)
+    kept = runtime.archive.of("brief", source="dataset")
+    assert result.scripted and [(one.steps, one.version) for one in kept] == [(30, None)] * 6
+    runtime.archive.save(kept[0], "part.mp4", 5, 10)
+    frames = list(video.read_frames(Path("part.mp4")))
+    assert len(frames) == 11 and frames[0].std() > 5
+    assert runtime.tune("brief", rounds=1, episodes=8).trial.pairs == 4
+    monkeypatch.setattr(world, "_installed", lambda: "none")
+    result = runtime.tune("brief", optimizer="appo", rounds=1, settings={"steps": 8, "labels": 20, "reward_epochs": 2})
+    assert result.untried and "pip install" in result.reason and result.rounds[0].metrics["kl"] > 0
+    with pytest.raises(AgentRuntimeError, match="pip install"):
+        runtime.evaluate("brief")
+
+
+def test_pretraining_resumes_to_the_same_weights(runtime, monkeypatch):
+    monkeypatch.setattr(pretraining, "CHECKPOINT_STEPS", 6)
+    tiny = {"environments": ["reach", "drawer_open"], "episodes": 2, "steps": 10}
+    unbroken = runtime.pretrain("work", settings=tiny).read_bytes()
+    resumed = runtime.pretrain("work", settings=tiny)
+    assert resumed.read_bytes() == unbroken
+    assert MetaWorldSmall(MetaWorldSmall.Settings(weights=resumed)).fingerprint != MetaWorldSmall().fingerprint
+
+
+def test_the_benchmarks_run(cli):
+    figures = cli.json("bench", "offline", "--set", "preset=quick", "--set", "methods=[appo]")
+    assert figures["rows"][0].keys() >= {"oracle", "zero-reward", "appo"} and list(figures["lambdas"]) == ["0", "0.03"]
+    [row] = cli.json("bench", "appo-speed", "--set", "steps=1", "--set", "sizes=[[2, 8]]")["rows"]
+    assert row["ratio"] == row["plain"] / row["ours"]
+    small = ("--set", "episodes=2", "--set", "scored=2")
+    assert "drawer_open" in cli.text("bench", "robot", *small, "--set", "tasks=[drawer_open]", "--set", "rounds=1")
+    appo = "appo={steps: 10, labels: 20, reward_epochs: 1}"
+    assert "collect_wood" in cli.text("bench", "stored", *small, "--set", "tasks=[collect_wood]", "--set", appo)

@@ -1,0 +1,96 @@
+"""APPO as analysed, on random problems whose optimum dynamic programming gives."""
+
+import numpy as np
+import pytest
+from scipy import special
+
+from agent_runtime import AgentRuntimeError
+from agent_runtime_plugins.optimizers.offline import tabular
+
+SHAPE = HORIZON, STATES, ACTIONS = 3, 3, 3
+
+
+class Problem:
+    """In each state the behaviour never takes one action, which is not the best."""
+
+    def __init__(self, seed):
+        self.chance = chance = np.random.default_rng(seed)
+        self.rewards, self.moves = chance.random(SHAPE), chance.dirichlet(np.ones(STATES), SHAPE)
+        self.best, worth = np.zeros(SHAPE), np.zeros(STATES)
+        for step in reversed(range(HORIZON)):
+            values = self.rewards[step] + self.moves[step] @ worth
+            self.best[step], worth = np.eye(ACTIONS)[values.argmax(1)], values.max(1)
+        weights = 0.5 + chance.random(SHAPE)
+        weights *= 1 - np.eye(ACTIONS)[(chance.random(SHAPE) - self.best).argmax(-1)]
+        self.behaviour = weights / weights.sum(-1, keepdims=True)
+
+    def value(self, policy):
+        worth = np.zeros(STATES)
+        for step in reversed(range(HORIZON)):
+            worth = (policy[step] * (self.rewards[step] + self.moves[step] @ worth)).sum(1)
+        return worth.mean()
+
+    def pairs(self, count):
+        def pick(chances):
+            return (self.chance.random((count, 2, 1)) > chances.cumsum(-1)).sum(-1)
+
+        states, actions = [self.chance.integers(STATES, size=(count, 2))], []
+        for step in range(HORIZON):
+            actions.append(pick(self.behaviour[step, states[-1]]))
+            states.append(pick(self.moves[step, states[-1], actions[-1]]))
+        return tabular.Pairs(np.stack(states[:-1], -1), np.stack(actions, -1))
+
+    def returns(self, pairs, rewards):
+        return rewards[np.arange(HORIZON), pairs.states, pairs.actions].sum(-1)
+
+    def labelled(self, count):
+        pairs = self.pairs(count)
+        first, second = self.returns(pairs, self.rewards).T
+        return pairs, (self.chance.random(count) < special.expit(first - second)).astype(float)
+
+
+def test_the_gap_shrinks_with_labels_and_beats_the_behaviour():
+    gaps = []
+    for problem in map(Problem, range(5)):
+        unlabelled, values = problem.pairs(150), [problem.value(problem.behaviour)]
+        for count in (20, 300, 10_000):
+            policies = tabular.appo(*problem.labelled(count), unlabelled, STATES, ACTIONS, iterations=40, step_size=1)
+            values.append(np.mean([problem.value(policy) for policy in policies]))
+        gaps.append(problem.value(problem.best) - np.array(values))
+    behaviour, few, some, many = np.transpose(gaps)
+    assert few.mean() > some.mean() > many.mean() > 0
+    assert (many < 0.6 * behaviour).all()
+
+
+def test_the_analysiss_own_step_size_beats_the_behaviour():
+    problem = Problem(0)
+    policies = tabular.appo(*problem.labelled(5000), problem.pairs(60), STATES, ACTIONS, iterations=300)
+    assert np.mean([problem.value(policy) for policy in policies]) > problem.value(problem.behaviour)
+
+
+def test_the_adversary_minimises_the_analysiss_objective():
+    problem = Problem(1)
+    pairs, policy, chance = problem.pairs(40), problem.chance.dirichlet(np.ones(ACTIONS), SHAPE[:2]), problem.chance
+    moves = tabular.fitted_moves(pairs, SHAPE)
+
+    def objective(values):
+        under = (policy * values).sum(-1)
+        implied = np.stack([values[h] - (moves[h] @ under[h + 1] if h < HORIZON - 1 else 0) for h in range(HORIZON)])
+        lead = problem.returns(pairs, under[..., None] - values).mean()
+        return lead + 2 * abs(np.diff(problem.returns(pairs, implied - problem.rewards))).mean()
+
+    found = tabular.adversary(policy, problem.rewards, moves, pairs, 2)
+    for size in np.repeat([1e-3, 0.1, 1], 100):
+        nudge = size * chance.normal(size=SHAPE) * (chance.random(SHAPE) < 0.2)
+        assert objective(found) <= objective((found + nudge).clip(0, HORIZON)) + 1e-7
+
+
+def test_the_fits_approach_the_truth_where_there_is_data():
+    problem = Problem(2)
+    pairs, shares = problem.labelled(40_000)
+    is_tried = problem.behaviour[:-1] > 0
+    assert tabular.fitted_moves(pairs, SHAPE)[is_tried] == pytest.approx(problem.moves[:-1][is_tried], abs=0.04)
+    errors = np.diff(problem.returns(pairs, tabular.fitted_rewards(pairs, shares, SHAPE) - problem.rewards))
+    assert abs(errors).mean() < 0.06
+    with pytest.raises(AgentRuntimeError, match="states below 2"):
+        tabular.appo(pairs, shares, pairs, 2, ACTIONS)
