@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
-PIP_FLAGS := --quiet --disable-pip-version-check
+PIP_FLAGS ?= --quiet --disable-pip-version-check
 # Tests run side by side, where a thread that spins as it waits would take another's core.
 PYTEST_THREADS := OMP_NUM_THREADS=1 OMP_WAIT_POLICY=PASSIVE
 
@@ -45,4 +45,4 @@ minerl: .venv-minerl/.installed
 
 test-minestudio: minestudio
 	.venv-minestudio/bin/pip install $(PIP_FLAGS) hypothesis pytest pytest-xdist
-	$(PYTEST_THREADS) .venv-minestudio/bin/pytest --numprocesses 2 --quiet tests/with_minestudio
+	$(PYTEST_THREADS) .venv-minestudio/bin/pytest --quiet tests/with_minestudio

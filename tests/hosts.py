@@ -49,7 +49,8 @@ class RunningHost:
     def start(self):
         variables = {
             "PYTHONPATH": os.pathsep.join([str(Path(__file__).parent), str(self.folder)]),
-            "PYTHONDONTWRITEBYTECODE": "1",
+            # A plugin that is edited twice in a second would otherwise be read from its stale bytecode.
+            "PYTHONDONTWRITEBYTECODE": "1" if list(self.folder.glob("*.py")) else "",
             "AGENT_RUNTIME_TOKEN": TOKEN,
             "AGENT_RUNTIME_BANK": "",
         }

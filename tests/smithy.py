@@ -18,7 +18,7 @@ BOOK = RecipeBook(
         Recipe("craft", "ring", uses={"ore": 3}),
         Recipe("craft", "ring", uses={"gold": 1}),
     ],
-    caps={"wood": 99},
+    caps={"wood": 999},
     other_items=["water", "moon"],
 )
 CRAFTS = {MAKE_PICK: BOOK.recipes[3], MAKE_RING: BOOK.recipes[4], MAKE_GOLD_RING: BOOK.recipes[5]}

@@ -25,7 +25,9 @@ class SegmentPair:
     """1 if the first is better, 0 if the second is, and 0.5 for a tie."""
 
 
-def start_counts(lengths: Sequence[int] | np.ndarray, terminated: Sequence[bool] | np.ndarray, steps: int) -> np.ndarray:
+def start_counts(
+    lengths: Sequence[int] | np.ndarray, terminated: Sequence[bool] | np.ndarray, steps: int
+) -> np.ndarray:
     """At how many of its steps each episode's segment may begin.
 
     An episode that reached an end goes on in a state where nothing happens, so any step will do. One that

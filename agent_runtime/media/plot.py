@@ -44,7 +44,11 @@ def save_curve(path: Path, skill: Skill, versions: Sequence[Skill], evaluation: 
     if axes.containers:
         axes.legend(frameon=False, fontsize=9)
     else:
-        note = "No score was measured: there was no reward, or no trial." if runs else "No `tune` in this bank led to this version."
+        note = (
+            "No score was measured: there was no reward, or no trial."
+            if runs
+            else "No `tune` in this bank led to this version."
+        )
         axes.text(0.5, 0.5, note, ha="center", transform=axes.transAxes)
     with user_files.replacing(path, PLOT_SUFFIXES) as unfinished:
         figure.savefig(unfinished)

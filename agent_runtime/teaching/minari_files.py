@@ -116,7 +116,7 @@ def write(path: Path, episodes: Iterable[Logged], actions: Any, description: str
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
-            folder = Path(scratch, name)
+            folder = Path(scratch, name).absolute()  # Minari cannot write to a relative path.
             _write(folder, iter(episodes), actions, description)
             made = shutil.make_archive(str(folder), "zip", scratch, name) if is_zip else folder
             Path(made).replace(path)

@@ -89,7 +89,11 @@ def _hold(
         episodes = specimen.played(who.policy(backbone), who.latent, seed, count, per_start) if count else []
         return [replace(one, score=0.0, rewards=0 * one.rewards) for one in episodes] if all_tie else episodes
 
-    episodes = rollouts(player.latent, schedule.episodes)
+    if optimizer.offline:  # Every round gets the same, as in `tune`.
+        first_seeds = count(0, 10**5)
+        episodes = rollouts(0 * player.latent, schedule.episodes, {})
+    else:
+        episodes = rollouts(player.latent, schedule.episodes)
     this_round = Round(
         *(number, schedule, specimen.TASK, with_weights(backbone, player.weights), player.latent.copy()),
         *(episodes, Preferences.from_scores(episodes, schedule.pairing), rollouts, standing.state),

@@ -17,7 +17,7 @@ from agent_runtime_benchmarks.tables import percent, table
 
 DEVELOPMENT_SEED = 100
 DEVELOPMENT_TASKS = ("collect_coal", "make_wood_pickaxe", "place_furnace")
-QUICK_TASKS = ("make_wood_pickaxe", "collect_sapling")
+QUICK_TASKS = ("make_wood_pickaxe", "place_furnace")
 KLS = (0.0015, 0.005, 0.015, 0.05, 0.15, 0.45, 1.35, 4)
 USUAL_KL = 0.05
 Arms = Mapping[str, Figures]
@@ -47,7 +47,7 @@ class Search:
 class Contests:
     def __init__(self, cells: Cells, settings: ContestSettings, sequential: bool = False) -> None:
         self._cells, self._is_quick = cells, settings.preset == "quick"
-        episodes, scored = (16, 4) if self._is_quick else (256, 256)
+        episodes, scored = (16, 2) if self._is_quick else (256, 256)
         seeds = list(range(1 if self._is_quick else settings.seeds))
         self._terms = Terms(seeds, 1, episodes, episodes, scored, "reward", sequential, True)
         self.searches: list[Search] = []

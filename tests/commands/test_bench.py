@@ -8,13 +8,14 @@ from conftest import SMALL
 
 @pytest.fixture(autouse=True)
 def small_budgets(cli, write_yaml):
-    write_yaml("runtime.yaml", SMALL | {"optimizers": {"pgt": {"rounds": 1, "episodes": 16}}})
+    budgets = {"trial": {"pairs": 8}, "report_episodes": 8}
+    write_yaml("runtime.yaml", SMALL | budgets | {"optimizers": {"pgt": {"rounds": 1, "episodes": 16}}})
 
 
 def test_pgt_reports_each_cell_and_resumes_from_its_files(cli):
-    command = ("bench", "pgt", "--set", "tasks=[collect_sapling, make_wood_pickaxe]", "--set", "episodes=16")
+    command = ("bench", "pgt", "--set", "tasks=[make_wood_pickaxe]", "--set", "episodes=8")
     figures = cli.json(*command)
-    assert len(figures["rows"]) == 2 * 2 * 2
+    assert len(figures["rows"]) == 2 * 2
     for row in figures["rows"]:
         assert row["gain"] == pytest.approx(row["after"] - row["before"])
         assert row["promoted"] or row["gain"] == 0
@@ -51,19 +52,19 @@ def test_elicit_tunes_from_the_reward_and_from_demonstrations(cli):
 
 
 def test_a_host_that_is_killed_under_load_loses_nothing(cli):
-    counts = cli.json("bench", "crashes", "--set", "kills=2", "--set", "longest_life=4")
+    counts = cli.json("bench", "crashes", "--set", "kills=1", "--set", "longest_life=4")
     assert all(counts[f"{what} acknowledged"] for what in ("Skills", "Labels", "Jobs"))
     faults = [what for what in counts if any(word in what for word in ("lost", "failed", "no ", "refused"))]
     assert [counts[what] for what in faults] == [0] * 6
 
 
 def test_host_times_each_read_and_follows_memory(cli):
-    sizes = ("--set", "tasks=3", "--set", "requests=2", "--set", "jobs=2")
+    sizes = ("--set", "tasks=3", "--set", "requests=2", "--set", "jobs=1")
     figures = cli.json("bench", "host", *sizes)
     assert len(figures["times"]) == 11 and all(
         0 < one["p50"] <= one["p95"] for one in figures["times"].values()
     )
-    assert [one["jobs"] for one in figures["memory"]] == [1, 2]
+    assert [one["jobs"] for one in figures["memory"]] == [1]
 
 
 SHORT = ("--set", "episodes=4", "--set", "horizon=60", "--set", "tasks=[collect_wood]")

@@ -30,11 +30,12 @@ def test_the_demo_improves_a_prompt_and_leaves_a_plot_and_a_video(cli, write_yam
     assert "This evaluation (ood" in Path("a.svg").read_text()
 
 
-def test_a_collected_clip_prompts_a_tuning_run(cli):
+def test_a_collected_clip_prompts_a_tuning_run(cli, write_yaml):
+    write_yaml("runtime.yaml", SMALL | {"trial": {"pairs": 4}, "report_episodes": 4})
     assert cli.json("collect", "collect_wood", "--episodes", "4", "--save-clip", "best.mp4")["episodes"] == 4
     result = cli.json("tune", "collect_wood", "--video", "best.mp4", "--rounds", "1", "--episodes", "16")
     assert result.keys() >= {"task", "version", "before", "after", "promoted", "episodes_used"}
-    assert (result["start_version"], result["candidate_version"], result["episodes_used"]) == (1, 2, 80)
+    assert (result["start_version"], result["candidate_version"], result["episodes_used"]) == (1, 2, 24)
     assert result["start"]["mean"] > 3
 
 

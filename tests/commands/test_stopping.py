@@ -7,7 +7,7 @@ from contextlib import closing, suppress
 import psutil
 import pytest
 
-COMMAND = ("collect", "collect_sapling", "--episodes", 400, "--json")
+COMMAND = ("collect", "balance", "--episodes", 400, "--json")
 
 
 def stored():
@@ -19,7 +19,11 @@ def stored():
 @pytest.mark.parametrize(
     ("stop", "status"), [(signal.SIGINT, 130), (signal.SIGTERM, 143), (signal.SIGKILL, -9)]
 )
-def test_a_stopped_command_leaves_no_worker_and_resumes(cli, stop, status):
+def test_a_stopped_command_leaves_no_worker_and_resumes(cli, write_yaml, stop, status):
+    linear = {"backbone": "linear", "backbones": {"linear": {"id": "Pendulum-v1"}}}
+    write_yaml("runtime.yaml", {"world": "gymnasium", "workers": 1} | linear)
+    task = {"name": "balance", "prompt": "balance", "horizon": 40, "setup": {"id": "Pendulum-v1"}}
+    cli.text("task", "add", write_yaml("balance.yaml", task))
     process = cli.start(*COMMAND, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
     while not stored():
         assert process.poll() is None
@@ -32,6 +36,6 @@ def test_a_stopped_command_leaves_no_worker_and_resumes(cli, stop, status):
     finished = stored()
     assert len(finished) < 400
 
-    output, log = cli.start(*COMMAND).communicate()
-    assert "Resuming" in log and json.loads(output)["episodes"] == 400
+    resumed = cli.run(*COMMAND)
+    assert "Resuming" in resumed.stderr and json.loads(resumed.stdout)["episodes"] == 400
     assert finished < stored() and len(stored()) == 400

@@ -99,7 +99,7 @@ def test_the_backbone_is_bit_identical_after_tuning(write_yaml, backbone, settin
             used.append(this_round.backbone)
             return super().improve(this_round)
 
-    write_yaml("runtime.yaml", SMALL)
+    write_yaml("runtime.yaml", SMALL | {"trial": {"pairs": 2}, "report_episodes": 2})
     with Runtime.open(plugins=[plugin_of(optimizers=[Watched])]) as runtime:
         runtime.tune("collect_wood", optimizer="watched", settings=settings, rounds=1, episodes=24)
         prompt, candidate = runtime.skills()

@@ -40,7 +40,9 @@ def observations_of(world, setup):
 def test_built_in_optimizers_conform(name):
     kind = HOST.find("optimizer", name)
     brief = {"steps": 40, "width": 16, "reward_epochs": 10, "labels": 100, "actor_rate": 0.02, "rate": 0.01}
-    check_optimizer(kind(kind.Settings(**brief, target_rate=0.5)) if kind.offline else kind, name != "zero-reward")
+    check_optimizer(
+        kind(kind.Settings(**brief, target_rate=0.5)) if kind.offline else kind, name != "zero-reward"
+    )
 
 
 @pytest.mark.parametrize("preset", ["adam", "published"])

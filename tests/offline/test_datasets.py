@@ -27,12 +27,17 @@ def write_log(episodes=3, **third):
     """An arm that is paid for moving toward a goal."""
     chance, buffers = np.random.default_rng(0), []
     for index in range(episodes):
-        goals, actions = chance.uniform(-1, 1, (11, 2)).astype("f"), chance.uniform(-1, 1, (10, 2)).astype("f")
+        goals, actions = (
+            chance.uniform(-1, 1, (11, 2)).astype("f"),
+            chance.uniform(-1, 1, (10, 2)).astype("f"),
+        )
         steps = {"observations": {"goal": goals, "grip": np.zeros(11, int)}, "actions": actions}
         steps |= {"rewards": (goals[:-1] * actions).sum(1), "terminations": np.zeros(10, bool)}
         buffers.append(EpisodeBuffer(truncations=np.arange(10) == 9, **steps | (third if index == 2 else {})))
     seen = spaces.Dict(goal=spaces.Box(-1, 1, (2,)), grip=spaces.Discrete(2))
-    minari.create_dataset_from_buffers("arm/reach-v0", buffers, observation_space=seen, action_space=spaces.Box(-1, 1, (2,)))
+    minari.create_dataset_from_buffers(
+        "arm/reach-v0", buffers, observation_space=seen, action_space=spaces.Box(-1, 1, (2,))
+    )
 
 
 @pytest.fixture
@@ -45,20 +50,39 @@ def robot(write_yaml):
 
 def test_a_robots_log_becomes_an_untried_policy_with_no_simulator(cli, robot):
     write_log(40)
-    assert cli.json("dataset", "import", "reach", "arm/reach-v0") == {"task": "logged.reach", "episodes": 40, "steps": 400}
+    assert cli.json("dataset", "import", "reach", "arm/reach-v0") == {
+        "task": "logged.reach",
+        "episodes": 40,
+        "steps": 400,
+    }
     assert cli.json("dataset", "import", "reach", DATA.parent)["episodes"] == 0
     Retention(robot.workbench.bank, 0).enforce()
-    sizes = {"steps": 400, "width": 32, "discount": 0, "segment": 2, "rate": 0.003, "actor_rate": 0.003, "reward_epochs": 10}
-    told = cli.text("tune", "reach", "--optimizer=appo", "--rounds=1", *(f"--set={k}={v}" for k, v in sizes.items()))
+    sizes = {
+        "steps": 400,
+        "width": 32,
+        "discount": 0,
+        "segment": 2,
+        "rate": 0.003,
+        "actor_rate": 0.003,
+        "reward_epochs": 10,
+    }
+    told = cli.text(
+        "tune", "reach", "--optimizer=appo", "--rounds=1", *(f"--set={k}={v}" for k, v in sizes.items())
+    )
     assert "Version 1 is kept, inactive. It is untried, since there is no simulator" in told
-    assert [(one.active, one.details.get("untried")) for one in robot.skills()] == [(True, None), (False, True)]
+    assert [(one.active, one.details.get("untried")) for one in robot.skills()] == [
+        (True, None),
+        (False, True),
+    ]
     action = robot.agent("reach", 1).act(np.array([0.9, -0.9, 1, 0]))
     assert action[0] > 0.2 and action[1] < -0.2
     for command in ("eval", "tune"):
         assert "can only be learnt from" in cli.error(command, "reach")
 
 
-@pytest.mark.parametrize(("task", "out"), [("line.walk", "minari/ours-v2"), ("crafter.collect_wood", "ours.zip")])
+@pytest.mark.parametrize(
+    ("task", "out"), [("line.walk", "minari/ours-v2"), ("crafter.collect_wood", "ours.zip")]
+)
 def test_an_export_comes_back_bit_for_bit(open_toy, task, out):
     first, second = open_toy("first.db"), open_toy("second.db")
     first.collect(task, episodes=3)
@@ -71,7 +95,10 @@ def test_an_export_comes_back_bit_for_bit(open_toy, task, out):
     if task == "line.walk":
         theirs = minari.load_dataset("ours-v2")
         assert (theirs.total_steps, theirs.action_space) == (sum(map(len, played)), spaces.Discrete(3))
-        assert np.array_equal(theirs[1].rewards, played[1].rewards) and theirs[1].truncations[-1] != played[1].terminated
+        assert (
+            np.array_equal(theirs[1].rewards, played[1].rewards)
+            and theirs[1].truncations[-1] != played[1].terminated
+        )
         with pytest.raises(AgentRuntimeError, match="exists"):
             first.datasets.export_minari(task, out)
 

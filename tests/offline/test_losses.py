@@ -33,7 +33,9 @@ class Case:
         self.episodes = []
         for steps, ended in zip(LENGTHS, ENDED, strict=True):
             seen = (chance.normal(size=(steps + 1, 3)) * [1, 0, 5] + 2).astype(np.float32)
-            taken = chance.integers(3, size=steps) if discrete else chance.uniform(0, 4, (steps, 3)).astype("f")
+            taken = (
+                chance.integers(3, size=steps) if discrete else chance.uniform(0, 4, (steps, 3)).astype("f")
+            )
             self.episodes.append(Episode(0, 0, taken, chance.random(steps), {}, ended, seen.copy, seen.copy))
         self.experience = Experience(self.backbone, self.episodes, np.zeros(1, "f"), no_progress)
         self.experience.standardise(self.experience.statistics())
@@ -55,14 +57,19 @@ class Case:
         return (self.episodes[episode].features()[time, [0, 2]] - seen.mean(0)) / (seen.std(0) + 1e-3)
 
     def action(self, episode, time):
-        taken, every = self.episodes[episode].actions[time], np.concatenate([e.actions for e in self.episodes])
+        taken, every = (
+            self.episodes[episode].actions[time],
+            np.concatenate([e.actions for e in self.episodes]),
+        )
         return np.eye(3)[taken] if self.discrete else 2 * (taken - every.min(0)) / np.ptp(every, axis=0) - 1
 
     def q(self, critic, copy, step, action=None):
         state, action = self.state(*step), self.action(*step) if action is None else action
         if self.discrete:
             outputs = through(critic.stack, copy, state)
-            return sum(share * (outputs[0] + output) for share, output in zip(action, outputs[1:], strict=True))
+            return sum(
+                share * (outputs[0] + output) for share, output in zip(action, outputs[1:], strict=True)
+            )
         return through(critic.stack, copy, np.append(state, action))[0]
 
     def v(self, step):
@@ -71,7 +78,9 @@ class Case:
     def implied(self, copy, step):
         episode, time = step
         is_over = ENDED[episode] and time == LENGTHS[episode] - 1
-        return self.q(self.trainer.critics, copy, step) - (0 if is_over else DISCOUNT * self.v((episode, time + 1)))
+        return self.q(self.trainer.critics, copy, step) - (
+            0 if is_over else DISCOUNT * self.v((episode, time + 1))
+        )
 
     def reward(self, step):
         return self.episodes[step[0]].rewards[step[1]]
@@ -115,7 +124,9 @@ def test_appo(discrete):
             entropies.append(-np.log(density).sum())
 
     def critic_loss(copy):
-        gaps = [case.q(trainer.critics, copy, *pair) - case.q(trainer.critics, copy, pair[0]) for pair in chosen]
+        gaps = [
+            case.q(trainer.critics, copy, *pair) - case.q(trainer.critics, copy, pair[0]) for pair in chosen
+        ]
         residuals = [
             [sum(case.implied(copy, step) - case.reward(step) for step in steps_of(*side)) for side in pair]
             for pair in PAIRS
@@ -137,16 +148,23 @@ def test_appo(discrete):
     for loss, owner in owners.items():
         trainer.zero_grad()
         figures[f"{loss}_loss"].backward(retain_graph=True)
-        assert {name.partition(".")[0] for name, one in trainer.named_parameters() if one.grad is not None} == {owner}
+        assert {
+            name.partition(".")[0] for name, one in trainer.named_parameters() if one.grad is not None
+        } == {owner}
 
 
 @both_kinds
 def test_iql(discrete):
     case = Case(discrete, "Mr", sharpness=30)
     trainer, log_probs = case.trainer, []
-    leads = np.array([min(case.q(trainer.targets, copy, step) for copy in (0, 1)) - case.v(step) for step in STEPS])
+    leads = np.array(
+        [min(case.q(trainer.targets, copy, step) for copy in (0, 1)) - case.v(step) for step in STEPS]
+    )
     for step in STEPS:
-        outputs, spread = through(trainer.actor.stack, 0, case.state(*step)), trainer.actor.log_spread.detach().exp()
+        outputs, spread = (
+            through(trainer.actor.stack, 0, case.state(*step)),
+            trainer.actor.log_spread.detach().exp(),
+        )
         log_probs.append(
             special.log_softmax(outputs) @ case.action(*step)
             if discrete
@@ -156,7 +174,9 @@ def test_iql(discrete):
         trainer.losses(trainer.actor.at(case.rows)) | {"critic_loss": trainer.critic_loss(case.rows)},
         value_loss=np.mean(np.abs(0.7 - (leads < 0)) * leads**2),
         actor_loss=-np.mean(np.minimum(np.exp(30 * leads), 100) * log_probs),
-        critic_loss=np.mean([(case.implied(copy, step) - case.reward(step)) ** 2 for step in STEPS for copy in (0, 1)]),
+        critic_loss=np.mean(
+            [(case.implied(copy, step) - case.reward(step)) ** 2 for step in STEPS for copy in (0, 1)]
+        ),
     )
 
 
@@ -167,9 +187,14 @@ def test_ipl(discrete):
         sides = [[[case.implied(copy, step) for step in steps_of(*side)] for side in pair] for pair in PAIRS]
         labelled = [reward for pair in sides for side in pair for reward in side]
         size = (np.mean(np.square(labelled)) + np.mean([case.implied(copy, step) ** 2 for step in STEPS])) / 2
-        fit = np.mean([cross_entropy(*map(sum, pair), share) for pair, share in zip(sides, SHARES, strict=True)])
+        fit = np.mean(
+            [cross_entropy(*map(sum, pair), share) for pair, share in zip(sides, SHARES, strict=True)]
+        )
         losses.append(fit + 3 * size)
-    agree({"loss": case.trainer.labelled_loss(case.rows, case.pairs, torch.tensor(SHARES))}, loss=np.mean(losses))
+    agree(
+        {"loss": case.trainer.labelled_loss(case.rows, case.pairs, torch.tensor(SHARES))},
+        loss=np.mean(losses),
+    )
 
 
 @both_kinds
@@ -178,10 +203,15 @@ def test_dppo(discrete):
     squash = special.softmax if discrete else np.tanh
 
     def distance(side):
-        gaps = [squash(through(case.trainer.actor.stack, 0, case.state(*s))) - case.action(*s) for s in steps_of(*side)]
+        gaps = [
+            squash(through(case.trainer.actor.stack, 0, case.state(*s))) - case.action(*s)
+            for s in steps_of(*side)
+        ]
         return np.linalg.norm(gaps, axis=1).mean() / 2 / 0.1
 
-    ranked = itertools.combinations([distance(side) for side in sorted(sides, key=case.reward, reverse=True)], 2)
+    ranked = itertools.combinations(
+        [distance(side) for side in sorted(sides, key=case.reward, reverse=True)], 2
+    )
     spans = case.experience.spans(*np.transpose(sides), SEGMENT)
     own = case.trainer.actor.at(spans.rows.flatten()).actions.unflatten(0, spans.rows.shape)
     expected = np.mean([cross_entropy(-better, -0.5 * worse, 1) for better, worse in ranked])
@@ -196,7 +226,10 @@ def test_the_reward_ensemble(discrete):
     def returns(copy, pair):
         return [sum(np.tanh(case.q(model._members, copy, step)) for step in steps_of(*side)) for side in pair]
 
-    each = [[cross_entropy(*returns(copy, p), share) for p, share in zip(PAIRS, SHARES, strict=True)] for copy in range(3)]
+    each = [
+        [cross_entropy(*returns(copy, p), share) for p, share in zip(PAIRS, SHARES, strict=True)]
+        for copy in range(3)
+    ]
     agree({"loss": model.loss(case.pairs, torch.tensor(SHARES), None)}, loss=np.mean(each, 1).sum())
     mean = np.mean([np.tanh(case.q(model._members, copy, STEPS[3])) for copy in range(3)])
     assert model.column(no_progress)[case.rows[3]] == pytest.approx(mean, abs=1e-6)
@@ -209,13 +242,17 @@ def read_alone(case, model, episode, start, steps):
 def test_the_transformer_is_causal_and_relabels_from_a_trailing_window():
     case = Case(False, "Pt")
     model = reward_models.Transformer(case.experience, case.settings).eval()
-    returns = [[read_alone(case, model, *side, len(steps_of(*side))).sum() for side in pair] for pair in PAIRS]
+    returns = [
+        [read_alone(case, model, *side, len(steps_of(*side))).sum() for side in pair] for pair in PAIRS
+    ]
     expected = np.mean([cross_entropy(*pair, share) for pair, share in zip(returns, SHARES, strict=True)])
     agree({"loss": model.loss(case.pairs, torch.tensor(SHARES), None)}, loss=expected)
     column = model.column(no_progress)
     for row, (episode, time) in zip(case.rows, STEPS, strict=True):
         start = max(0, time + 1 - SEGMENT)
-        assert column[row] == pytest.approx(read_alone(case, model, episode, start, time + 1 - start)[-1], abs=1e-5)
+        assert column[row] == pytest.approx(
+            read_alone(case, model, episode, start, time + 1 - start)[-1], abs=1e-5
+        )
 
 
 def test_the_ranker_pays_for_minding_a_shift():
@@ -232,7 +269,9 @@ def test_the_ranker_pays_for_minding_a_shift():
         def normal(self, mean, spread, shape):
             return np.full(shape, 2.2)
 
-    fit = np.mean([cross_entropy(*(scored(*side) for side in p), share) for p, share in zip(PAIRS, SHARES, strict=True)])
+    fit = np.mean(
+        [cross_entropy(*(scored(*side) for side in p), share) for p, share in zip(PAIRS, SHARES, strict=True)]
+    )
     loss = model.loss(case.pairs, torch.tensor(SHARES), Fixed())
     agree({"loss": loss}, loss=fit + 50 * (scored(0, 1) - scored(0, 3)) ** 2)
 
@@ -241,7 +280,9 @@ def test_the_teacher_ties_within_its_margin():
     case = Case(False)
     labels = teaching.scripted(case.experience, case.rewards, 200, SEGMENT, 0.1, np.random.default_rng(0))
     for episodes, starts, share in zip(labels.episodes, labels.starts, labels.shares, strict=True):
-        first, second = (sum(map(case.reward, steps_of(*side))) for side in zip(episodes, starts, strict=True))
+        first, second = (
+            sum(map(case.reward, steps_of(*side))) for side in zip(episodes, starts, strict=True)
+        )
         assert share == (0.5 if abs(first - second) <= 0.3 else first > second)
     assert set(labels.shares.tolist()) == {0, 0.5, 1}
 
@@ -279,5 +320,11 @@ def test_a_stored_policy_acts_as_its_actor_would_at_its_mean(discrete, method):
     acted, _ = policy.act(torch.tensor(case.episodes[2].features())[None], None, None, ())
     outputs = through(case.trainer.actor.stack, 0, case.state(2, 4))[:3]
     every = np.concatenate([one.actions for one in case.episodes])
-    expected = special.log_softmax(outputs) if discrete else every.min(0) + np.ptp(every, axis=0) * (np.tanh(outputs) + 1) / 2
-    assert (acted.log_probs if discrete else acted.normal.loc)[0, 4].numpy() == pytest.approx(expected, abs=1e-4)
+    expected = (
+        special.log_softmax(outputs)
+        if discrete
+        else every.min(0) + np.ptp(every, axis=0) * (np.tanh(outputs) + 1) / 2
+    )
+    assert (acted.log_probs if discrete else acted.normal.loc)[0, 4].numpy() == pytest.approx(
+        expected, abs=1e-4
+    )

@@ -16,7 +16,9 @@ from agent_runtime_plugins.worlds.metaworld.env import Arm
 
 @pytest.fixture
 def runtime(write_yaml):
-    write_yaml("runtime.yaml", {"world": "metaworld", "workers": 1, "trial": {"pairs": 4}, "report_episodes": 4})
+    write_yaml(
+        "runtime.yaml", {"world": "metaworld", "workers": 1, "trial": {"pairs": 4}, "report_episodes": 4}
+    )
     with Runtime.open() as opened:
         yield opened
 
@@ -29,7 +31,9 @@ def test_the_world_and_its_backbone_conform():
     check_backbone(MetaWorldSmall, [Arm("reach").reset(seed=seed)[0] for seed in range(3)], "turn the dial")
 
 
-@pytest.mark.parametrize("name", [path.stem.replace("_", "-") for path in world.MetaWorld().builtin_tasks().values()])
+@pytest.mark.parametrize(
+    "name", [path.stem.replace("_", "-") for path in world.MetaWorld().builtin_tasks().values()]
+)
 def test_a_seed_decides_the_layout_and_the_expert_sees_the_goal(name):
     env, expert = Arm(name), behaviours.expert(name)
     other, first = env.reset(seed=2)[0], env.reset(seed=1)[0]
@@ -46,7 +50,9 @@ def test_text_and_a_demonstration_both_prompt_the_backbone(runtime):
     runtime.archive.save(runtime.archive.get(1), "shown.npz")
     runtime.register("drawer_open", prompt="reach the goal")
     runtime.register("drawer_open", demonstration="shown.npz")
-    runtime.add_task({"name": "short", "prompt": {"demonstration": "shown.npz"}, "setup": {"env": "drawer-open"}})
+    runtime.add_task(
+        {"name": "short", "prompt": {"demonstration": "shown.npz"}, "setup": {"env": "drawer-open"}}
+    )
     assert np.array_equal(runtime.skill("short").latent, runtime.skill("drawer_open").latent)
     assert [runtime.evaluate("drawer_open", version=version, episodes=2).mean for version in (1, 2)] == [0, 1]
 
@@ -62,7 +68,9 @@ def test_scripted_play_is_kept_whole_and_feeds_both_kinds_of_optimizer(runtime, 
     assert len(frames) == 11 and frames[0].std() > 5
     assert runtime.tune("brief", rounds=1, episodes=8).trial.pairs == 4
     monkeypatch.setattr(world, "_installed", lambda: "none")
-    result = runtime.tune("brief", optimizer="appo", rounds=1, settings={"steps": 8, "labels": 20, "reward_epochs": 2})
+    result = runtime.tune(
+        "brief", optimizer="appo", rounds=1, settings={"steps": 8, "labels": 20, "reward_epochs": 2}
+    )
     assert result.untried and "pip install" in result.reason and result.rounds[0].metrics["kl"] > 0
     with pytest.raises(AgentRuntimeError, match="pip install"):
         runtime.evaluate("brief")
@@ -74,15 +82,24 @@ def test_pretraining_resumes_to_the_same_weights(runtime, monkeypatch):
     unbroken = runtime.pretrain("work", settings=tiny).read_bytes()
     resumed = runtime.pretrain("work", settings=tiny)
     assert resumed.read_bytes() == unbroken
-    assert MetaWorldSmall(MetaWorldSmall.Settings(weights=resumed)).fingerprint != MetaWorldSmall().fingerprint
+    assert (
+        MetaWorldSmall(MetaWorldSmall.Settings(weights=resumed)).fingerprint != MetaWorldSmall().fingerprint
+    )
 
 
 def test_the_benchmarks_run(cli):
     figures = cli.json("bench", "offline", "--set", "preset=quick", "--set", "methods=[appo]")
-    assert figures["rows"][0].keys() >= {"oracle", "zero-reward", "appo"} and list(figures["lambdas"]) == ["0", "0.03"]
+    assert figures["rows"][0].keys() >= {"oracle", "zero-reward", "appo"} and list(figures["lambdas"]) == [
+        "0",
+        "0.03",
+    ]
     [row] = cli.json("bench", "appo-speed", "--set", "steps=1", "--set", "sizes=[[2, 8]]")["rows"]
     assert row["ratio"] == row["plain"] / row["ours"]
     small = ("--set", "episodes=2", "--set", "scored=2")
-    assert "drawer_open" in cli.text("bench", "robot", *small, "--set", "tasks=[drawer_open]", "--set", "rounds=1")
+    assert "drawer_open" in cli.text(
+        "bench", "robot", *small, "--set", "tasks=[drawer_open]", "--set", "rounds=1"
+    )
     appo = "appo={steps: 10, labels: 20, reward_epochs: 1}"
-    assert "collect_wood" in cli.text("bench", "stored", *small, "--set", "tasks=[collect_wood]", "--set", appo)
+    assert "collect_wood" in cli.text(
+        "bench", "stored", *small, "--set", "tasks=[collect_wood]", "--set", appo
+    )

@@ -54,7 +54,9 @@ def test_the_gap_shrinks_with_labels_and_beats_the_behaviour():
     for problem in map(Problem, range(5)):
         unlabelled, values = problem.pairs(150), [problem.value(problem.behaviour)]
         for count in (20, 300, 10_000):
-            policies = tabular.appo(*problem.labelled(count), unlabelled, STATES, ACTIONS, iterations=40, step_size=1)
+            policies = tabular.appo(
+                *problem.labelled(count), unlabelled, STATES, ACTIONS, iterations=40, step_size=1
+            )
             values.append(np.mean([problem.value(policy) for policy in policies]))
         gaps.append(problem.value(problem.best) - np.array(values))
     behaviour, few, some, many = np.transpose(gaps)
@@ -70,12 +72,18 @@ def test_the_analysiss_own_step_size_beats_the_behaviour():
 
 def test_the_adversary_minimises_the_analysiss_objective():
     problem = Problem(1)
-    pairs, policy, chance = problem.pairs(40), problem.chance.dirichlet(np.ones(ACTIONS), SHAPE[:2]), problem.chance
+    pairs, policy, chance = (
+        problem.pairs(40),
+        problem.chance.dirichlet(np.ones(ACTIONS), SHAPE[:2]),
+        problem.chance,
+    )
     moves = tabular.fitted_moves(pairs, SHAPE)
 
     def objective(values):
         under = (policy * values).sum(-1)
-        implied = np.stack([values[h] - (moves[h] @ under[h + 1] if h < HORIZON - 1 else 0) for h in range(HORIZON)])
+        implied = np.stack(
+            [values[h] - (moves[h] @ under[h + 1] if h < HORIZON - 1 else 0) for h in range(HORIZON)]
+        )
         lead = problem.returns(pairs, under[..., None] - values).mean()
         return lead + 2 * abs(np.diff(problem.returns(pairs, implied - problem.rewards))).mean()
 
@@ -89,7 +97,9 @@ def test_the_fits_approach_the_truth_where_there_is_data():
     problem = Problem(2)
     pairs, shares = problem.labelled(40_000)
     is_tried = problem.behaviour[:-1] > 0
-    assert tabular.fitted_moves(pairs, SHAPE)[is_tried] == pytest.approx(problem.moves[:-1][is_tried], abs=0.04)
+    assert tabular.fitted_moves(pairs, SHAPE)[is_tried] == pytest.approx(
+        problem.moves[:-1][is_tried], abs=0.04
+    )
     errors = np.diff(problem.returns(pairs, tabular.fitted_rewards(pairs, shares, SHAPE) - problem.rewards))
     assert abs(errors).mean() < 0.06
     with pytest.raises(AgentRuntimeError, match="states below 2"):

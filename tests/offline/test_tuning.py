@@ -22,13 +22,19 @@ def logged(open_toy):
 
 @pytest.mark.parametrize(
     ("name", "train"),
-    [("appo", None), ("mr", None), *((name, "policy") for name in ("appo", "mr", "pt", "dppo", "ipl", "oracle"))],
+    [
+        ("appo", None),
+        ("mr", None),
+        *((name, "policy") for name in ("appo", "mr", "pt", "dppo", "ipl", "oracle")),
+    ],
 )
 def test_it_improves_a_skill_from_kept_episodes_alone(logged, name, train):
     result = logged.tune("walk", optimizer=name, train=train, settings=TINY, rounds=2, watch=4)
     assert result.promoted and result.after > result.before + 1.5
     assert (result.source, result.training_episodes, len(logged.archive.of("walk"))) == ("stored", 0, 40)
-    assert bool(logged.skill("walk").weights_file) == bool(train) and "watched_score" in result.rounds[0].metrics
+    assert (
+        bool(logged.skill("walk").weights_file) == bool(train) and "watched_score" in result.rounds[0].metrics
+    )
 
 
 def test_the_control_stays_near_the_behaviour(logged):
@@ -42,7 +48,13 @@ def test_a_resumed_run_equals_an_unbroken_one(open_toy, train):
         if stage == "Round 2 of 2: Training":
             raise KeyboardInterrupt
 
-    options = {"optimizer": "appo", "train": train, "settings": TINY | {"steps": 20}, "rounds": 2, "judge": "none"}
+    options = {
+        "optimizer": "appo",
+        "train": train,
+        "settings": TINY | {"steps": 20},
+        "rounds": 2,
+        "judge": "none",
+    }
     stages, broken, unbroken = [], open_toy("a.db", progress=stop), open_toy("b.db")
     for runtime in (broken, unbroken):
         runtime.collect("walk", episodes=8, seed=0)
@@ -60,7 +72,11 @@ def test_a_whole_policy_travels_and_is_not_taken_for_a_latent(logged, open_toy):
     logged.export("walk", "walk.safetensors")
     other = open_toy("other.db")
     other.register("walk", file="walk.safetensors")
-    assert other.evaluate("walk").returns == logged.evaluate("walk").returns != other.evaluate("walk", version=0).returns
+    assert (
+        other.evaluate("walk").returns
+        == logged.evaluate("walk").returns
+        != other.evaluate("walk", version=0).returns
+    )
     with pytest.raises(AgentRuntimeError, match="a policy of its own, which 'pgt' cannot tune"):
         logged.tune("walk")
     version = logged.tune("walk", optimizer="mr", settings=TINY | {"steps": 4}, rounds=1).candidate_version
@@ -98,7 +114,9 @@ def test_others_can_learn_from_kept_episodes_and_all_can_be_compared(logged):
     assert logged.tune("walk", source="stored", rounds=2).promoted
     settings = {f"appo.{key}": value for key, value in TINY.items()}
     for source in ("stored", "reward"):
-        result = logged.compare("walk", "appo,pgt", settings=settings, source=source, seeds=1, rounds=2, episodes=32)
+        result = logged.compare(
+            "walk", "appo,pgt", settings=settings, source=source, seeds=1, rounds=2, episodes=32
+        )
         assert all(one.gain > 0 for one in result.scores)
 
 
@@ -137,6 +155,10 @@ def test_segment_labels_are_checked_and_replace_their_mirror_image(logged):
     assert [one.label for one in logged.labels.of("walk")] == ["tie"]
     with pytest.raises(AgentRuntimeError, match="they all tie"):
         logged.tune("walk", optimizer="appo", source="labels")
-    for change, message in (({"other_start": 8}, "needs 11"), ({"other_start": None}, "all of"), ({"other_start": 0}, "different")):
+    for change, message in (
+        ({"other_start": 8}, "needs 11"),
+        ({"other_start": None}, "all of"),
+        ({"other_start": 0}, "different"),
+    ):
         with pytest.raises(AgentRuntimeError, match=message):
             logged.labels.add(whole, "better", whole, **cut | change)

@@ -197,7 +197,7 @@ def test_a_planners_faulty_plan_is_refused(open_smithy):
         ("steps:\n  - obtain:\n      wood: 1\n      wod: 1", "line 4: Unknown item 'wod'"),
         ("steps:\n  - obtain: wood\nbackbone: x", "line 3: Unknown backbone"),
         ("steps:\n  - obtain: wood\n    on_failure: {skill: chop}", "begin each of its steps with"),
-        ("steps:\n  - skill: chop\n    until: {wood: 100}", "line 3: At most"),
+        ("steps:\n  - skill: chop\n    until: {wood: 1000}", "line 3: At most"),
         ("steps:\n  - obtain: wood\n  - obtain: wod", "line 3: Unknown item 'wod'. Did you mean 'wood'"),
         ("steps:\n  - obtain: moon", "line 2: Cannot obtain moon"),
         (

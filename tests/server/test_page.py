@@ -245,5 +245,7 @@ def test_segments_are_compared_and_an_offline_optimizer_learns_from_them(host, p
     job = client.cancel(submitted.value.json()["id"])
     assert (job.request["optimizer"], job.request["source"]) == ("appo", "labels")
     exported = client.request("GET", "/api/tasks/metaworld.nudge/dataset/export").content
-    stored = client.request("POST", "/api/tasks/metaworld.dial_turn/dataset/file", files={"file": ("a.zip", exported)})
+    stored = client.request(
+        "POST", "/api/tasks/metaworld.dial_turn/dataset/file", files={"file": ("a.zip", exported)}
+    )
     assert stored.json()["steps"] == 160

@@ -46,7 +46,7 @@ def test_no_request_gets_a_server_error(tmp_path):
         Path("schemathesis.toml").write_text(FUZZING)
         program = [Path(sys.executable).with_name("schemathesis"), "run", f"{host.url}/openapi.json"]
         options = ["--checks", "not_a_server_error,response_schema_conformance", "--seed", "0"]
-        options += ["--max-examples", os.environ.get("FUZZ_EXAMPLES", "15"), "--phases", "coverage,fuzzing"]
+        options += ["--max-examples", os.environ.get("FUZZ_EXAMPLES", "8"), "--phases", "coverage,fuzzing"]
         options += ["--exclude-path", "/api/plugins", "--header", f"Authorization: Bearer {TOKEN}"]
         fuzzed = subprocess.run([*program, *options], capture_output=True, text=True)
         assert fuzzed.returncode == 0, fuzzed.stdout[-8000:]

@@ -75,10 +75,12 @@ class Fused(torch.autograd.Function):
         context.kept = layers, weights, rate
         if weights[-1].shape[-1] > 1:
             return torch.baddbmm(biases[-1], layers[-1], weights[-1])
-        return torch.from_numpy(_single_output(layers[-1].numpy(), weights[-1].flatten(1).numpy(), biases[-1].numpy()))
+        return torch.from_numpy(
+            _single_output(layers[-1].numpy(), weights[-1].flatten(1).numpy(), biases[-1].numpy())
+        )
 
     @staticmethod
-    def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:  # type: ignore[override]
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
         (layers, weights, rate), (wants_inputs, _, wants_weights, *_) = context.kept, context.needs_input_grad
         gradient = gradient.contiguous()
         found: list[Tensor | None] = [gradient.sum(1, keepdim=True)]
@@ -92,5 +94,7 @@ class Fused(torch.autograd.Function):
                 found.append(torch.bmm(hidden.mT, gradient) if wants_weights else None)
                 gradient = torch.bmm(gradient, weight.mT) if index or wants_inputs else gradient
             if index:
-                found.append(torch.from_numpy(_back_through_activation(gradient.numpy(), hidden.numpy(), rate)))
+                found.append(
+                    torch.from_numpy(_back_through_activation(gradient.numpy(), hidden.numpy(), rate))
+                )
         return gradient.sum(0) if wants_inputs else None, None, *reversed(found)

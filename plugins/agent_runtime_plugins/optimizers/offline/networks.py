@@ -35,7 +35,11 @@ class Stack(nn.Module):
         if not self._dropout:
             return Fused.apply(hidden, self.slope, *parameters)
         for index, (weight, bias) in enumerate(zip(parameters[::2], parameters[1::2], strict=True)):
-            hidden = functional.dropout(functional.leaky_relu(hidden, self.slope), self._dropout) if index else hidden
+            hidden = (
+                functional.dropout(functional.leaky_relu(hidden, self.slope), self._dropout)
+                if index
+                else hidden
+            )
             hidden = hidden @ weight + bias
         return hidden
 
