@@ -32,3 +32,10 @@ class Episode:
 
     def __len__(self) -> int:
         return len(self.actions)
+
+    def rewarded_by(self, weights: Mapping[str, float]) -> np.ndarray:
+        """Each step's reward under these weights. A recording with no events has only its own."""
+        if not self.events:
+            return self.rewards
+        terms = [weights[name] * self.events[name] for name in weights if name in self.events]
+        return sum(terms, 0 * self.rewards)
