@@ -5,9 +5,8 @@ from typing import Literal, get_args
 
 import numpy as np
 
-from agent_runtime import arguments, user_files
+from agent_runtime import arguments, demonstration_files, user_files
 from agent_runtime.contracts import Episode, UnknownNameError
-from agent_runtime.teaching import demonstration_files
 from agent_runtime.tuning import episode_files
 from agent_runtime.workbench import Workbench
 from latent_store import StoredEpisode, arrays

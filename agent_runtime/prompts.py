@@ -5,10 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
-from agent_runtime import skill_files
+from agent_runtime import demonstration_files, skill_files
 from agent_runtime.contracts import AgentRuntimeError, Backbone, Prompt
 from agent_runtime.contracts.errors import blaming
-from agent_runtime.teaching import demonstration_files
 from agent_runtime.tuning.latents import checked
 
 

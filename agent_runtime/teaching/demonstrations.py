@@ -9,9 +9,9 @@ from pathlib import Path
 
 import numpy as np
 
+from agent_runtime import demonstration_files
 from agent_runtime.archive import Archive
 from agent_runtime.contracts import AgentRuntimeError, Backbone
-from agent_runtime.teaching import demonstration_files
 from agent_runtime.teaching.recordings import checked_actions
 from agent_runtime.tuning import episode_files
 from agent_runtime.tuning.assignment import Assignment
