@@ -5,7 +5,7 @@ PIP_FLAGS ?= --quiet --disable-pip-version-check
 # Tests run side by side, where a thread that spins as it waits would take another's core.
 PYTEST_THREADS := OMP_NUM_THREADS=1 OMP_WAIT_POLICY=PASSIVE
 
-.PHONY: install demo test lint minestudio minerl test-minestudio
+.PHONY: install demo test test-benchmarks lint minestudio minerl test-minestudio
 install: $(INSTALLED)
 
 $(INSTALLED): pyproject.toml
@@ -19,7 +19,10 @@ demo: $(INSTALLED)
 	$(BIN)/agent-runtime demo
 
 test: $(INSTALLED)
-	$(PYTEST_THREADS) $(BIN)/pytest --numprocesses auto --maxprocesses 4 --quiet
+	$(PYTEST_THREADS) $(BIN)/pytest --numprocesses auto --maxprocesses 4 --quiet -m 'not slow'
+
+test-benchmarks: $(INSTALLED)
+	$(PYTEST_THREADS) $(BIN)/pytest --numprocesses auto --maxprocesses 4 --quiet -m slow
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

@@ -23,7 +23,9 @@ class UnknownNameError(AgentRuntimeError):
 def suggestion(name: str, known: Iterable[str]) -> str:
     """Offer the nearest known name or, when none is near, list them."""
     by_folded = {candidate.casefold(): candidate for candidate in sorted(known)}
-    if nearest := get_close_matches(name.casefold()[:200], by_folded, n=1):
+    folded = name.casefold()[:200]
+    reordered = [candidate for candidate in by_folded if sorted(candidate) == sorted(folded)]
+    if nearest := reordered or get_close_matches(folded, by_folded, n=1):
         return f"Did you mean {by_folded[nearest[0]]!r}?"
     names = list(by_folded.values())
     more = ", ..." if len(names) > MOST_NAMES_LISTED else "."

@@ -15,7 +15,7 @@ import torch
 import uvicorn
 
 from agent_runtime.api import discovery
-from agent_runtime.contracts import AgentRuntimeError
+from agent_runtime.contracts import AgentRuntimeError, no_progress
 from agent_runtime.runtime import Runtime
 from agent_runtime.server import monitoring
 from agent_runtime.server.app import create_app
@@ -30,6 +30,7 @@ log = logging.getLogger(__name__)
 def serve(runtime: Runtime, address: str, port: int, log_level: str, announce: Callable[[str], None]) -> None:
     """Returns after SIGTERM or Ctrl-C. `announce` is given the URL that logs a browser in."""
     monitoring.log_as_json(log_level)
+    runtime.workbench.progress = no_progress  # Bars would break up the log.
     token = _token()
     with _listening(address, port) as listener:
         bound, port = listener.getsockname()[:2]

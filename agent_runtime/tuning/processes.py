@@ -1,5 +1,6 @@
 """Child processes that cannot outlive their parent, even if it is killed."""
 
+import gc
 import os
 import signal
 import subprocess
@@ -44,6 +45,7 @@ def tied_to_parent() -> Iterator[None]:
         os.read(sys.stdin.fileno(), 1)
         _kill_own_group()
 
+    gc.set_threshold(50_000)  # At the default, collecting takes a fifth of the time spent importing.
     threading.Thread(target=watch, daemon=True).start()
     try:
         yield

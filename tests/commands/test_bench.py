@@ -32,11 +32,13 @@ def test_pgt_reports_each_cell_and_resumes_from_its_files(cli):
     assert {path.suffix for path in written} == {".json"} and not Path("skills.db").exists()
 
 
+@pytest.mark.slow
 def test_stock_scores_by_the_games_own_counters(cli):
     [row] = cli.json("bench", "stock", "--set", "tasks=[collect_wood]", "--set", "episodes=2")["rows"]
     assert row["before"] > 3
 
 
+@pytest.mark.slow
 def test_labels_reports_each_count_and_error_rate(cli, write_yaml):
     write_yaml("runtime.yaml", {"workers": 1, "trial": {"blind_pairs": 5}})
     sizes = ("--set", "labels=[6]", "--set", "repeats=1", "--set", "episodes=4")
@@ -45,12 +47,14 @@ def test_labels_reports_each_count_and_error_rate(cli, write_yaml):
     assert 0 <= rows[0]["before"] <= 100 and any(row["gain"] for row in rows)
 
 
+@pytest.mark.slow
 def test_elicit_tunes_from_the_reward_and_from_demonstrations(cli):
     rows = cli.json("bench", "elicit", "--set", "demonstrations=2")["rows"]
     assert [row["rounds"][0]["pairs"] for row in rows if row["source"] == "demos"] == [2 * 16] * 3
     assert "all tie" in rows[1]["reason"]
 
 
+@pytest.mark.slow
 def test_a_host_that_is_killed_under_load_loses_nothing(cli):
     counts = cli.json("bench", "crashes", "--set", "kills=1", "--set", "longest_life=4")
     assert all(counts[f"{what} acknowledged"] for what in ("Skills", "Labels", "Jobs"))
@@ -58,18 +62,20 @@ def test_a_host_that_is_killed_under_load_loses_nothing(cli):
     assert [counts[what] for what in faults] == [0] * 6
 
 
+@pytest.mark.slow
 def test_host_times_each_read_and_follows_memory(cli):
-    sizes = ("--set", "tasks=3", "--set", "requests=2", "--set", "jobs=1")
+    sizes = ("--set", "tasks=3", "--set", "requests=2", "--set", "jobs=2")
     figures = cli.json("bench", "host", *sizes)
     assert len(figures["times"]) == 11 and all(
         0 < one["p50"] <= one["p95"] for one in figures["times"].values()
     )
-    assert [one["jobs"] for one in figures["memory"]] == [1]
+    assert [one["jobs"] for one in figures["memory"]] == [1, 2]
 
 
 SHORT = ("--set", "episodes=4", "--set", "horizon=60", "--set", "tasks=[collect_wood]")
 
 
+@pytest.mark.slow
 def test_long_horizon_pairs_each_arm_with_the_untuned_plan(cli):
     figures = cli.json(
         "bench", "long-horizon", *SHORT, "--set", "goals=[wood_pickaxe]", "--set", "improvements=0"
@@ -80,6 +86,7 @@ def test_long_horizon_pairs_each_arm_with_the_untuned_plan(cli):
         assert row["change"]["gain"] == pytest.approx(row["success_rate"] - baseline["success_rate"])
 
 
+@pytest.mark.slow
 def test_crafter_score_is_the_geometric_mean_of_22_rates(cli):
     figures = cli.json("bench", "crafter-score", *SHORT)["untuned"]
     rates = list(figures["rates"].values())

@@ -87,6 +87,7 @@ def test_pretraining_resumes_to_the_same_weights(runtime, monkeypatch):
     )
 
 
+@pytest.mark.slow
 def test_the_benchmarks_run(cli):
     figures = cli.json("bench", "offline", "--set", "preset=quick", "--set", "methods=[appo]")
     assert figures["rows"][0].keys() >= {"oracle", "zero-reward", "appo"} and list(figures["lambdas"]) == [
