@@ -3,7 +3,7 @@
 import threading
 from abc import abstractmethod
 from collections.abc import Callable, Iterator
-from importlib import metadata
+from importlib import import_module, metadata
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal
 
@@ -84,6 +84,8 @@ class Adapter(Backbone):
     @classmethod
     def checkup(cls, settings: Any) -> Iterator[Check]:
         yield from (essentials := list(cls._essentials(settings)))
+        if essentials[0].ok:
+            yield _torchvision()
         if essentials[0].ok and not settings.folder:
             yield _cached(settings.hub_name or cls.published, "model.safetensors")
 
@@ -106,6 +108,14 @@ class Adapter(Backbone):
         import cv2
 
         return cv2.resize(frame, (self.frame_size,) * 2, interpolation=cv2.INTER_LINEAR)
+
+
+def _torchvision() -> Check:
+    fix = "Install torch and torchvision from one index, so that both are for the CPU or both for CUDA."
+    try:
+        return Check("torchvision", True, import_module("torchvision").__version__, fix)
+    except (ImportError, RuntimeError) as error:
+        return Check("torchvision", False, describe(error), fix)
 
 
 def _cached(repository: str, file: str) -> Check:
