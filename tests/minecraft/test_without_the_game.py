@@ -126,3 +126,11 @@ def test_a_faulty_recording_is_named(runtime, ticks, frames, message):
         Path("play.jsonl").unlink()
     with pytest.raises(AgentRuntimeError, match=message):
         runtime.demonstrations.import_files("flat.collect_dirt", ["play.mp4"])
+
+
+def test_a_jump_is_no_climb():
+    env = (world := minecraft_toys.Flat()).make(world.Setup())
+    env.reset(seed=0)
+    infos = [env.step(actions.pressing(*["jump"][: tick % 20 == 0]))[-1] for tick in range(40)]
+    heights = [info["body"]["y"] for info in infos]
+    assert max(heights) > min(heights) + 1 and not any("climb" in info["events"] for info in infos)

@@ -105,7 +105,7 @@ def test_tune_reaches_the_bank_through_a_dropped_socket_and_a_hang(open_runtime,
     assert len(logged("launched")) == 4 and until(games_are_gone)
     assert [one["seed"] for one in logged("seed")] == [["77"]] * (6 + 4 + 4 + 2)
     assert 'type="iron_axe"' in logged("seed")[0]["mission"]
-    assert (world == "minerl") == ('<Placement x="1.0" y="70.0"' in logged("seed")[-1]["mission"])
+    assert (world == "minerl") == ('<Placement x="1.5" y="70.0"' in logged("seed")[-1]["mission"])
     for episode in episodes:
         assert (
             episode.observations().shape == (25, 32, 32, 3)

@@ -87,7 +87,7 @@ class Adapter(Backbone):
         if essentials[0].ok:
             yield _torchvision()
         if essentials[0].ok and not settings.folder:
-            yield _cached(settings.hub_name or cls.published, "model.safetensors")
+            yield cached("The weights", settings.hub_name or cls.published, "model.safetensors")
 
     @classmethod
     def _essentials(cls, settings: Any) -> Iterator[Check]:
@@ -118,12 +118,12 @@ def _torchvision() -> Check:
         return Check("torchvision", False, describe(error), fix)
 
 
-def _cached(repository: str, file: str) -> Check:
+def cached(what: str, repository: str, file: str, pattern: str = "") -> Check:
     from huggingface_hub import try_to_load_from_cache
 
     is_there = isinstance(try_to_load_from_cache(repository, file), str)
     return Check(
-        "The weights", is_there, repository, f"Run `hf download {repository}`, or let first use do it."
+        what, is_there, repository, f"Run `hf download {repository}{pattern}`, or let first use do it."
     )
 
 

@@ -1,6 +1,6 @@
 """STEVE-1."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import Any
 
@@ -9,11 +9,12 @@ import torch
 from pydantic import Field
 from torch import Tensor
 
-from agent_runtime.contracts import AgentRuntimeError, Memory
-from agent_runtime_plugins.backbones.minecraft.adapter import Adapter
+from agent_runtime.contracts import AgentRuntimeError, Check, Memory
+from agent_runtime_plugins.backbones.minecraft.adapter import Adapter, cached
 from agent_runtime_plugins.backbones.minecraft.heads import Heads
 
 CLIP_FRAMES = 16
+TOKENIZER = "openai/clip-vit-base-patch16"
 
 
 class Steve1(Adapter):
@@ -29,6 +30,17 @@ class Steve1(Adapter):
         prior_seed: int | None = Field(
             default=None, ge=0, description="To sample a text's latent. Else the mean."
         )
+
+    @classmethod
+    def checkup(cls, settings: Any) -> Iterator[Check]:
+        yield from (checks := list(super().checkup(settings)))
+        if checks[0].ok:
+            yield cached(
+                "The tokenizer for text",
+                TOKENIZER,
+                "tokenizer.json",
+                " --exclude '*.bin' --exclude '*.msgpack'",
+            )
 
     def _load(self, source: str) -> Any:
         from minestudio.models import SteveOnePolicy

@@ -1,5 +1,6 @@
 """Either simulator behind the Gymnasium API, with the growth of the game's counters as events."""
 
+from collections import deque
 from collections.abc import Callable
 from typing import Any
 
@@ -9,7 +10,9 @@ from gymnasium import spaces
 
 from agent_runtime_plugins.worlds.minecraft import actions, facts
 from agent_runtime_plugins.worlds.minecraft.link import Answer, Game
-from agent_runtime_plugins.worlds.minecraft.setup import SETTLING_TICKS, Setup
+from agent_runtime_plugins.worlds.minecraft.setup import SETTLING_TICKS, Setup, centred
+
+TICKS_OF_A_JUMP = 12
 
 
 class MinecraftEnv(gymnasium.Env):
@@ -31,18 +34,20 @@ class MinecraftEnv(gymnasium.Env):
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[np.ndarray, dict[str, Any]]:
         super().reset(seed=seed)
-        setup, chance, seconds = self._setup, self.np_random, self._settings.reset_seconds
+        setup, chance, seconds = self._setup, self.np_random, self._settings.reset_patience
         if self._episodes >= self._settings.restart_every:  # The game leaks memory.
             self.close()
         if self._game is None:
-            self._game, self._episodes, seconds = self._launch(), 0, seconds + self._settings.launch_seconds
+            self._game, self._episodes, seconds = self._launch(), 0, self._settings.launch_patience
         self._episodes += 1
         world_seed = int(chance.integers(2**31)) if setup.seed is None else setup.seed
         spawn = setup.spawns[chance.integers(len(setup.spawns))] if setup.spawns else None
+        spawn = spawn and centred(spawn)
         commands = [*(setup.script(spawn, chance) if self._takes_commands else ()), *[""] * SETTLING_TICKS]
         answer = self._game.ask("reset", seconds, seed=world_seed, spawn=spawn, commands=commands)
         # The counters are running totals, and the set-up may have moved some.
         self._counters, self._highest = answer[0]["counters"], answer[0]["body"]["y"]
+        self._heights = deque([self._highest], maxlen=TICKS_OF_A_JUMP + 1)
         return self._seen(answer)
 
     def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
@@ -59,7 +64,8 @@ class MinecraftEnv(gymnasium.Env):
 
     def _seen(self, answer: Answer) -> tuple[np.ndarray, dict[str, Any]]:
         state, pixels = answer
-        totals, height = state["counters"], state["body"]["y"]
+        self._heights.append(state["body"]["y"])
+        totals, height = state["counters"], min(self._heights)  # So that a jump is no climb.
         grown = {name: total - self._counters.get(name, 0) for name, total in totals.items()}
         grown[facts.CLIMB] = height - self._highest
         # A total that is missing for a tick must not count again when it is back.

@@ -99,3 +99,9 @@ class Setup(Settings):
             places = chance.uniform(-MOB_RANGE, MOB_RANGE, (count, 2))
             lines += [f"/summon minecraft:{mob} ~{x:.1f} ~3 ~{z:.1f}" for x, z in places]
         return [*lines, *self.commands]
+
+
+def centred(spawn: tuple[float, float, float]) -> tuple[float, float, float]:
+    """A whole number means that block's middle, as in the game's own commands."""
+    x, y, z = spawn
+    return x + 0.5 * (x % 1 == 0), y, z + 0.5 * (z % 1 == 0)

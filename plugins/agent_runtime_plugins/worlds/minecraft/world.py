@@ -1,5 +1,6 @@
 """The plugin classes."""
 
+import math
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property, partial
@@ -16,6 +17,8 @@ from agent_runtime_plugins.worlds.minecraft import actions, facts, installation,
 
 HERE = Path(__file__).parent
 SPARE_SECONDS = 30
+RESETS_AT_ONCE = 4
+"""The fewest that MineStudio allows on a machine."""
 
 
 class _Minecraft(World):
@@ -40,6 +43,15 @@ class _Minecraft(World):
         step_seconds: float = Field(default=60, gt=0)
         frame_size: Count = Field(default=128, ge=8, le=1024, description="Unless the backbone says.")
 
+        @property
+        def reset_patience(self) -> float:
+            """A game may have to wait for others."""
+            return self.reset_seconds * math.ceil(self.copies / RESETS_AT_ONCE)
+
+        @property
+        def launch_patience(self) -> float:
+            return self.reset_patience * (1 + self.launch_seconds / self.reset_seconds)
+
     def __init__(self, settings: Any = None) -> None:
         super().__init__(settings)
         given = self.settings
@@ -49,9 +61,7 @@ class _Minecraft(World):
             given.copies,
         )
         # The game's own deadlines come first, since they can say what hung.
-        self.deadline_seconds = (
-            max(given.launch_seconds + given.reset_seconds, given.step_seconds) + SPARE_SECONDS
-        )
+        self.deadline_seconds = max(given.launch_patience, given.step_seconds) + SPARE_SECONDS
         self._python = given.python or Path(sys.executable)
         self._folder = (given.folder or installation.usual_folder()).absolute()
 

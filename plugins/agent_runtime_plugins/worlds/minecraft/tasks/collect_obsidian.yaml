@@ -1,7 +1,7 @@
 # The authors publish no file for this task, so its set-up is ours.
 name: collect_obsidian
 prompt: mine obsidian
-horizon: 128
+horizon: 600  # One block takes 188 steps, even with a diamond pickaxe.
 setup:
   seed: 19961103
   spawns: [[-373, 64, 830], [-232, 67, 887], [-160, 65, 900]]
