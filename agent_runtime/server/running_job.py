@@ -22,6 +22,7 @@ class RunningJob:
     def __init__(self, job: JobRecord, workbench: Workbench) -> None:
         self.job = job
         orders = {
+            "bank": str(workbench.bank.path),
             "job": job.id,
             "attempt": job.attempts,
             "config": workbench.config.source,
@@ -30,8 +31,7 @@ class RunningJob:
         self._process = processes.start(
             "agent_runtime.server.job_process",
             [json.dumps(orders)],
-            # Not among the arguments, where other users could read a password.
-            {"PYTHONUNBUFFERED": "1", "AGENT_RUNTIME_BANK": workbench.bank.location},
+            {"PYTHONUNBUFFERED": "1"},
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
         )

@@ -11,8 +11,8 @@ ONES = np.ones(4, np.float32)
 
 
 @pytest.fixture
-def bank(location):
-    bank = Bank(location)
+def bank():
+    bank = Bank("skills.db")
     yield bank
     bank.close()
 
