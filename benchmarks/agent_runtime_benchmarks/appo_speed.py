@@ -62,7 +62,7 @@ class AppoSpeed(Benchmark):
             backbone, episodes, np.zeros(backbone.latent_size, np.float32), contracts.no_progress
         )
         experience.standardise(experience.statistics())
-        material = Material(experience, torch.rand(len(experience.states)), None, settings)  # type: ignore[arg-type]
+        material = Material(experience, torch.rand(len(experience.states)).numpy(), None, settings)  # type: ignore[arg-type]
         trainer = AppoTrainer(
             material, WholeActor(experience, settings, AppoTrainer.style, AppoTrainer.slope, 0)
         )

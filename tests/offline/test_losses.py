@@ -23,7 +23,7 @@ LENGTHS, ENDED, SEGMENT, DISCOUNT = (6, 4, 7), (False, True, False), 3, 0.9
 STEPS = [(0, 0), (0, 5), (1, 3), (2, 2), (1, 1)]
 """Episodes and times. The second is cut short after it, and the third ends."""
 PAIRS = [((0, 1), (1, 2)), ((2, 4), (1, 3)), ((0, 3), (2, 0))]
-SHARES = [1, 0.5, 0]
+SHARES = np.array([1, 0.5, 0])
 
 
 class Case:
@@ -46,10 +46,12 @@ class Case:
         torch.manual_seed(0)
         kind = plugin.trainer()
         actor = WholeActor(self.experience, self.settings, kind.style, kind.slope, 0)
-        self.trainer = kind(Material(self.experience, self.rewards, lambda: None, self.settings), actor)
+        self.trainer = kind(
+            Material(self.experience, self.rewards.numpy(), lambda: None, self.settings), actor
+        )
         for parameter in self.trainer.parameters():  # So that the targets differ from the critics.
             parameter.data += 0.2 * torch.randn(parameter.shape)
-        self.rows = torch.tensor([self.experience.firsts[episode] + time for episode, time in STEPS])
+        self.rows = np.array([self.experience.firsts[episode] + time for episode, time in STEPS])
         self.pairs = self.experience.spans(*np.moveaxis(PAIRS, -1, 0), SEGMENT)
 
     def state(self, episode, time):
@@ -73,7 +75,7 @@ class Case:
         return through(critic.stack, copy, np.append(state, action))[0]
 
     def v(self, step):
-        return through(self.trainer.value.stack, 0, self.state(*step))[0]
+        return through(self.trainer.value, 0, self.state(*step))[0]
 
     def implied(self, copy, step):
         episode, time = step
@@ -87,9 +89,9 @@ class Case:
 
 
 def through(stack, copy, values):
-    for index, (weight, bias) in enumerate(zip(stack.weights, stack.biases, strict=True)):
+    for index, (weight, bias) in enumerate(stack.layers()):
         values = np.where(values > 0, values, stack.slope * values) if index else values
-        values = values @ weight[copy].detach().numpy() + bias[copy, 0].detach().numpy()
+        values = values @ weight[copy].detach().numpy().astype(float) + bias[copy, 0].detach().numpy()
     return values
 
 
@@ -103,7 +105,24 @@ def cross_entropy(first, second, share):
 
 
 def agree(figures, **expected):
-    assert {name: float(figures[name].detach()) for name in expected} == pytest.approx(expected, rel=2e-4)
+    assert {name: figures[name].item() for name in expected} == pytest.approx(expected, rel=2e-4)
+
+
+def has_the_loss(network, figure, loss):
+    """The figure is the loss, and the network's gradient is what small moves of its weights show."""
+    assert figure == pytest.approx(loss(), rel=2e-4)
+    chance = torch.Generator().manual_seed(0)
+    for parameter in [one for one in network.parameters() if one.grad is not None] * 3:
+        before, ends = parameter.data.clone(), []
+        for move in torch.tensor([1e-5, -1e-5]).view(2, *[1] * before.ndim) * torch.randn(
+            before.shape, generator=chance
+        ):
+            parameter.data.copy_(before + move)
+            ends.append((loss(), parameter.data.double()))
+        parameter.data.copy_(before)
+        predicted = (parameter.grad * (ends[0][1] - ends[1][1])).sum().item()
+        assert predicted == pytest.approx(ends[0][0] - ends[1][0], rel=2e-3, abs=1e-10)
+    assert any(one.grad is not None for one in network.parameters())
 
 
 both_kinds = pytest.mark.parametrize("discrete", [False, True])
@@ -112,16 +131,25 @@ both_kinds = pytest.mark.parametrize("discrete", [False, True])
 @both_kinds
 def test_appo(discrete):
     case = Case(discrete, conservatism=0.3, entropy=-1)
-    trainer, draw = case.trainer, case.trainer.actor.at(case.rows)
-    own, entropies = draw.actions.detach().numpy().astype(float), []
-    for step, action in zip(STEPS, own, strict=True):
-        outputs = through(trainer.actor.stack, 0, case.state(*step))
-        if discrete:
-            assert action == pytest.approx(special.softmax(outputs), abs=1e-5)
-            entropies.append(stats.entropy(action))
-        else:
-            density = stats.norm.pdf(np.arctanh(action), outputs[:3], np.exp(outputs[3:])) / (1 - action**2)
-            entropies.append(-np.log(density).sum())
+    trainer = case.trainer
+    with torch.random.fork_rng():
+        noise = torch.randn(len(STEPS), 3).double().numpy()
+    figures = trainer.learn_from(trainer.actor.at(case.rows), case.pairs, 1)
+
+    def acted():
+        """Each step with the actor's action, and the mean entropy."""
+        chosen, entropies = [], []
+        for step, drawn in zip(STEPS, noise, strict=True):
+            outputs = through(trainer.actor.stack, 0, case.state(*step))
+            if discrete:
+                action = special.softmax(outputs)
+                entropies.append(stats.entropy(action))
+            else:
+                normal = stats.norm(outputs[:3], np.exp(outputs[3:]))
+                action = np.tanh(normal.ppf(stats.norm.cdf(drawn)))
+                entropies.append(-np.log(normal.pdf(np.arctanh(action)) / (1 - action**2)).sum())
+            chosen.append((step, action))
+        return chosen, np.mean(entropies)
 
     def critic_loss(copy):
         gaps = [
@@ -133,68 +161,66 @@ def test_appo(discrete):
         ]
         return 0.3 * np.mean(gaps) + np.mean([abs(first - second) for first, second in residuals]) / SEGMENT
 
-    chosen, log_temperature = list(zip(STEPS, own, strict=True)), float(trainer.log_temperature.detach())
-    worth = [min(case.q(trainer.targets, copy, *pair) for copy in (0, 1)) for pair in chosen]
-    figures = trainer.losses(draw, case.pairs, 1)
-    agree(
-        figures,
-        critic_loss=critic_loss(0) + critic_loss(1),
-        value_loss=np.mean([(case.v(step) - one) ** 2 for step, one in zip(STEPS, worth, strict=True)]),
-        actor_loss=-math.exp(log_temperature) * np.mean(entropies)
-        - np.mean([case.q(trainer.critics, 1, *pair) for pair in chosen]),
-        temperature_loss=log_temperature * (np.mean(entropies) + 1),
-    )
-    owners = {"critic": "critics", "value": "value", "actor": "actor", "temperature": "log_temperature"}
-    for loss, owner in owners.items():
-        trainer.zero_grad()
-        figures[f"{loss}_loss"].backward(retain_graph=True)
-        assert {
-            name.partition(".")[0] for name, one in trainer.named_parameters() if one.grad is not None
-        } == {owner}
+    def value_loss():
+        worth = [min(case.q(trainer.targets, copy, *pair) for copy in (0, 1)) for pair in chosen]
+        return np.mean([(case.v(step) - one) ** 2 for step, one in zip(STEPS, worth, strict=True)])
+
+    def actor_loss():
+        chosen, entropy = acted()
+        judged = np.mean([case.q(trainer.critics, 1, *pair) for pair in chosen])
+        return -math.exp(trainer.log_temperature.item()) * entropy - judged
+
+    chosen, entropy = acted()
+    has_the_loss(trainer.critics, figures["critic_loss"], lambda: critic_loss(0) + critic_loss(1))
+    has_the_loss(trainer.value, figures["value_loss"], value_loss)
+    has_the_loss(trainer.actor, figures["actor_loss"], actor_loss)
+    assert trainer.log_temperature.grad.item() == pytest.approx(entropy + 1, rel=2e-4)
 
 
 @both_kinds
 def test_iql(discrete):
     case = Case(discrete, "Mr", sharpness=30)
-    trainer, log_probs = case.trainer, []
-    leads = np.array(
-        [min(case.q(trainer.targets, copy, step) for copy in (0, 1)) - case.v(step) for step in STEPS]
-    )
-    for step in STEPS:
-        outputs, spread = (
-            through(trainer.actor.stack, 0, case.state(*step)),
-            trainer.actor.log_spread.detach().exp(),
+    trainer = case.trainer
+    figures = trainer.fit_value_and_actor(trainer.actor.at(case.rows))
+
+    def leads():
+        return np.array(
+            [min(case.q(trainer.targets, copy, step) for copy in (0, 1)) - case.v(step) for step in STEPS]
         )
-        log_probs.append(
-            special.log_softmax(outputs) @ case.action(*step)
-            if discrete
-            else stats.norm.logpdf(case.action(*step), np.tanh(outputs), spread).sum()
-        )
-    agree(
-        trainer.losses(trainer.actor.at(case.rows)) | {"critic_loss": trainer.critic_loss(case.rows)},
-        value_loss=np.mean(np.abs(0.7 - (leads < 0)) * leads**2),
-        actor_loss=-np.mean(np.minimum(np.exp(30 * leads), 100) * log_probs),
-        critic_loss=np.mean(
-            [(case.implied(copy, step) - case.reward(step)) ** 2 for step in STEPS for copy in (0, 1)]
-        ),
+
+    def log_prob(step):
+        outputs = through(trainer.actor.stack, 0, case.state(*step))
+        if discrete:
+            return special.log_softmax(outputs) @ case.action(*step)
+        spread = trainer.actor.log_spread.detach().double().exp()
+        return stats.norm.logpdf(case.action(*step), np.tanh(outputs), spread).sum()
+
+    def errors():
+        return [case.implied(copy, step) - case.reward(step) for step in STEPS for copy in (0, 1)]
+
+    weights = np.minimum(np.exp(30 * leads()), 100)
+    has_the_loss(trainer.critics, trainer.fit_critics(case.rows), lambda: np.mean(np.square(errors())))
+    has_the_loss(
+        trainer.value, figures["value_loss"], lambda: np.mean(abs(0.7 - (leads() < 0)) * leads() ** 2)
     )
+    has_the_loss(trainer.actor, figures["actor_loss"], lambda: -np.mean(weights * list(map(log_prob, STEPS))))
 
 
 @both_kinds
 def test_ipl(discrete):
-    case, losses = Case(discrete, "Ipl"), []
-    for copy in (0, 1):
+    case = Case(discrete, "Ipl")
+
+    def loss(copy):
         sides = [[[case.implied(copy, step) for step in steps_of(*side)] for side in pair] for pair in PAIRS]
         labelled = [reward for pair in sides for side in pair for reward in side]
         size = (np.mean(np.square(labelled)) + np.mean([case.implied(copy, step) ** 2 for step in STEPS])) / 2
         fit = np.mean(
             [cross_entropy(*map(sum, pair), share) for pair, share in zip(sides, SHARES, strict=True)]
         )
-        losses.append(fit + 3 * size)
-    agree(
-        {"loss": case.trainer.labelled_loss(case.rows, case.pairs, torch.tensor(SHARES))},
-        loss=np.mean(losses),
-    )
+        return fit + 3 * size
+
+    figure = case.trainer.fit_to_labels(case.rows, case.pairs, SHARES)
+    has_the_loss(case.trainer.critics, figure, lambda: (loss(0) + loss(1)) / 2)
 
 
 @both_kinds
@@ -209,13 +235,14 @@ def test_dppo(discrete):
         ]
         return np.linalg.norm(gaps, axis=1).mean() / 2 / 0.1
 
-    ranked = itertools.combinations(
-        [distance(side) for side in sorted(sides, key=case.reward, reverse=True)], 2
-    )
+    def loss():
+        distances = [distance(side) for side in sorted(sides, key=case.reward, reverse=True)]
+        ranked = itertools.combinations(distances, 2)
+        return np.mean([cross_entropy(-better, -0.5 * worse, 1) for better, worse in ranked])
+
     spans = case.experience.spans(*np.transpose(sides), SEGMENT)
     own = case.trainer.actor.at(spans.rows.flatten()).actions.unflatten(0, spans.rows.shape)
-    expected = np.mean([cross_entropy(-better, -0.5 * worse, 1) for better, worse in ranked])
-    agree(case.trainer.losses(own, spans), actor_loss=expected)
+    has_the_loss(case.trainer.actor, case.trainer.learn_from(own, spans)["actor_loss"], loss)
 
 
 @both_kinds
@@ -230,7 +257,7 @@ def test_the_reward_ensemble(discrete):
         [cross_entropy(*returns(copy, p), share) for p, share in zip(PAIRS, SHARES, strict=True)]
         for copy in range(3)
     ]
-    agree({"loss": model.loss(case.pairs, torch.tensor(SHARES), None)}, loss=np.mean(each, 1).sum())
+    agree({"loss": model.loss(case.pairs, SHARES, None)}, loss=np.mean(each, 1).sum())
     mean = np.mean([np.tanh(case.q(model._members, copy, STEPS[3])) for copy in range(3)])
     assert model.column(no_progress)[case.rows[3]] == pytest.approx(mean, abs=1e-6)
 
@@ -246,7 +273,7 @@ def test_the_transformer_is_causal_and_relabels_from_a_trailing_window():
         [read_alone(case, model, *side, len(steps_of(*side))).sum() for side in pair] for pair in PAIRS
     ]
     expected = np.mean([cross_entropy(*pair, share) for pair, share in zip(returns, SHARES, strict=True)])
-    agree({"loss": model.loss(case.pairs, torch.tensor(SHARES), None)}, loss=expected)
+    agree({"loss": model.loss(case.pairs, SHARES, None)}, loss=expected)
     column = model.column(no_progress)
     for row, (episode, time) in zip(case.rows, STEPS, strict=True):
         start = max(0, time + 1 - SEGMENT)
@@ -272,7 +299,7 @@ def test_the_ranker_pays_for_minding_a_shift():
     fit = np.mean(
         [cross_entropy(*(scored(*side) for side in p), share) for p, share in zip(PAIRS, SHARES, strict=True)]
     )
-    loss = model.loss(case.pairs, torch.tensor(SHARES), Fixed())
+    loss = model.loss(case.pairs, SHARES, Fixed())
     agree({"loss": loss}, loss=fit + 50 * (scored(0, 1) - scored(0, 3)) ** 2)
 
 
@@ -301,16 +328,15 @@ def test_segments_outlast_only_episodes_that_ended(episodes, steps):
 
 
 @pytest.mark.parametrize("sizes", [[3, 9, 1], [1, 1, 17, 1], [4, 8, 8, 5]])
-@pytest.mark.parametrize(("slope", "frozen"), [(0, None), (0.01, None), (0.01, 1)])
-def test_the_fused_passes_equal_autograds(sizes, slope, frozen):
-    stack, inputs = Stack(2, sizes, slope), torch.randn(11, sizes[0], requires_grad=True)
+@pytest.mark.parametrize("slope", [0, 0.01])
+def test_the_fused_passes_equal_autograds(sizes, slope):
+    stack, inputs = Stack(2, sizes, slope), torch.randn(11, sizes[0])
     plain = inputs
-    for index, (weight, bias) in enumerate(zip(stack.weights, stack.biases, strict=True)):
+    for index, (weight, bias) in enumerate(stack.layers()):
         plain = (torch.nn.functional.leaky_relu(plain, slope) if index else plain) @ weight + bias
-    plain, fused = plain[frozen or 0 :], stack(inputs, frozen)
-    leaves, direction = [inputs, *([] if frozen else stack.parameters())], torch.randn(plain.shape)
+    fused, direction = stack(inputs.numpy()), torch.randn(plain.shape)
     torch.testing.assert_close(fused, plain)
-    torch.testing.assert_close(*(torch.autograd.grad(one, leaves, direction) for one in (fused, plain)))
+    torch.testing.assert_close(*(torch.autograd.grad(one, stack.values, direction) for one in (fused, plain)))
 
 
 @pytest.mark.parametrize(("discrete", "method"), [(True, "Appo"), (False, "Appo"), (False, "Mr")])

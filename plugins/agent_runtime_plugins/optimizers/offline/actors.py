@@ -28,7 +28,7 @@ STEPS_A_PASS, PASSES_POOLED = 4, 16
 class Draw:
     """Transitions for one step, and what the actor makes of each."""
 
-    rows: Tensor
+    rows: np.ndarray
     actions: Tensor
     """Its own: a sample that passes gradients on or, if discrete, the probabilities."""
     entropies: Tensor | None = None
@@ -59,21 +59,19 @@ class WholeActor(nn.Module):
 
     def draw(self, random: np.random.Generator) -> Draw:
         transitions = self._experience.transitions
-        return self.at(
-            transitions[torch.from_numpy(random.integers(len(transitions), size=self._batch_size))]
-        )
+        return self.at(transitions[random.integers(len(transitions), size=self._batch_size)])
 
-    def at(self, rows: Tensor) -> Draw:
-        outputs = self.stack(self._experience.states[rows])[0]
+    def at(self, rows: np.ndarray) -> Draw:
+        outputs = self.stack(self._experience.seen(rows))[0]
         if self._style == "discrete":
             logs = outputs.log_softmax(-1)
-            logged = (logs * self._experience.actions(rows)).sum(-1)
+            logged = (logs * torch.from_numpy(self._experience.actions(rows))).sum(-1)
             return Draw(rows, logs.exp(), -(logs.exp() * logs).sum(-1), logged)
         if self._style == "plain":
             return Draw(rows, outputs.tanh())
         if self._style == "cloning":
             mean, log_spread = outputs.tanh(), self.log_spread.clamp(*LOG_SPREADS)
-            errors = (self._experience.actions(rows) - mean) / log_spread.exp()
+            errors = (torch.from_numpy(self._experience.actions(rows)) - mean) / log_spread.exp()
             return Draw(rows, mean, None, -(errors.square() / 2 + log_spread + _HALF_LOG_TAU).sum(-1))
         mean, log_spread = outputs.chunk(2, -1)
         log_spread, noise = log_spread.clamp(*LOG_SPREADS), torch.randn(mean.shape)
@@ -85,7 +83,8 @@ class WholeActor(nn.Module):
 
     def weights(self) -> Weights:
         experience, size = self._experience, self._experience.action_size
-        weights, biases = [one[0].T for one in self.stack.weights], [one[0, 0] for one in self.stack.biases]
+        layers = self.stack.layers()
+        weights, biases = [weight[0].T for weight, _ in layers], [bias[0, 0] for _, bias in layers]
         weights[0] = torch.zeros(len(weights[0]), len(experience.given["mean"])).index_copy(
             1, experience.used, weights[0]
         )
@@ -111,7 +110,7 @@ class LatentActor(nn.Module):
         self._experience, self._batch_size, self._backbone = experience, settings.batch_size, backbone
         self._start = torch.tensor(start)
         self.latent = nn.Parameter(self._start.clone())
-        self._pool: deque[tuple[Tensor, Tensor]] = deque(maxlen=PASSES_POOLED)
+        self._pool: deque[tuple[np.ndarray, np.ndarray]] = deque(maxlen=PASSES_POOLED)
         self._draws = 0
 
     def usual_entropy(self) -> float:
@@ -126,11 +125,11 @@ class LatentActor(nn.Module):
         self._draws += 1
         if self._draws % STEPS_A_PASS == 1:
             live = self._pass(self._some_episodes(random), self.latent)
-            self._pool.append((live.rows, live.actions.detach()))
+            self._pool.append((live.rows, live.actions.detach().numpy()))
             return live
-        rows, actions = map(torch.cat, zip(*self._pool, strict=True))
-        chosen = torch.from_numpy(random.integers(len(rows), size=self._batch_size))
-        return Draw(rows[chosen], actions[chosen])
+        rows, actions = map(np.concatenate, zip(*self._pool, strict=True))
+        chosen = random.integers(len(rows), size=self._batch_size)
+        return Draw(rows[chosen], torch.from_numpy(actions[chosen]))
 
     @torch.no_grad()
     def kl(self) -> float:
@@ -163,5 +162,5 @@ class LatentActor(nn.Module):
             actions = experience.scaled(policy.normal.rsample().cpu()).clamp(-1, 1)
             entropies = policy.normal.entropy().sum(-1).cpu()
         is_real = torch.arange(actions.shape[1]) < torch.tensor(experience.lengths[chosen])[:, None]
-        rows = torch.cat([experience.rows_of(index) for index in chosen])
+        rows = np.concatenate([experience.rows_of(index) for index in chosen])
         return Draw(rows, actions[is_real], entropies[is_real], policy.log_prob(one.actions)[is_real])

@@ -8,7 +8,7 @@ from torch import nn
 
 from agent_runtime_plugins.optimizers.offline.actors import Draw, LatentActor, WholeActor
 from agent_runtime_plugins.optimizers.offline.experience import Spans
-from agent_runtime_plugins.optimizers.offline.networks import LEAKY
+from agent_runtime_plugins.optimizers.offline.networks import LEAKY, Appraisal
 from agent_runtime_plugins.optimizers.offline.training import CriticTrainer, Figures, Material
 
 LATENT_TEMPERATURE = 0.001
@@ -25,36 +25,46 @@ class AppoTrainer(CriticTrainer):
         self.log_temperature = nn.Parameter(torch.tensor(math.log(first)))
         self._entropy = actor.usual_entropy() if self.settings.entropy is None else self.settings.entropy
 
-    def figures(self, random: np.random.Generator) -> Figures:
+    def learn(self, random: np.random.Generator) -> Figures:
         length = self.settings.segment
         pairs = self.experience.draw_pairs(self.settings.segment_pairs, length, random)
-        return self.losses(
+        return self.learn_from(
             self.actor.draw(random), self.experience.spans(*pairs, length), int(random.integers(2))
         )
 
-    def losses(self, draw: Draw, pairs: Spans, judge: int) -> Figures:
+    def learn_from(self, draw: Draw, pairs: Spans, judge: int) -> Figures:
         """`judge` is the critic that the actor goes by."""
-        experience, count = self.experience, len(draw.rows)
-        rows = torch.cat([draw.rows, draw.rows, pairs.rows.flatten()])
-        states, own = experience.states[rows], draw.actions.detach()
-        values = self.critics(states, torch.cat([own, experience.actions(rows[count:])]))
-        of_own, of_logged, along = values.split([count, count, pairs.rows.numel()], 1)
-        gap = (of_own - of_logged).mean()
-        expected = self.onward(pairs.rows) + self.signal[pairs.rows]
-        residuals = ((along.unflatten(1, pairs.rows.shape) - expected) * pairs.mask).mean(-1)
-        mismatch = residuals.diff().abs().mean()
-        states = states[:count]
-        figures = {
-            "critic_loss": 2 * (self.settings.conservatism * gap + mismatch),  # The sum of the twins'.
-            "value_loss": (self.value(states) - self.targets(states, own).amin(0)).square().mean(),
-            "gap": gap,
+        experience, count, along = self.experience, len(draw.rows), pairs.rows.ravel()
+        rows = np.concatenate([draw.rows, draw.rows, along])
+        states, own = experience.seen(rows), draw.actions.detach().numpy()
+        appraisal = Appraisal(self.critics, states, np.concatenate([own, experience.actions(rows[count:])]))
+        figures = {} if draw.entropies is None else self._fit_actor(draw, appraisal, judge)
+        _, value_loss = self.fit_value(states[:count], own, 1, 1)
+
+        # The critics' loss is linear in their values, once it is known which of each pair is ahead.
+        gaps = appraisal.values[:, :count] - appraisal.values[:, count : 2 * count]
+        residuals = appraisal.values[:, 2 * count :] - self.onward(along) - self.signal[along]
+        signs = pairs.mask * [[1], [-1]] / pairs.mask.shape[-1]
+        mismatches = (residuals.reshape(2, *signs.shape) * signs).sum((2, 3), keepdims=True)
+        of_gaps = np.full(gaps.shape, self.settings.conservatism / count)
+        of_along = (np.sign(mismatches) * signs / len(signs)).reshape(2, -1)
+        appraisal.learn(np.concatenate([of_gaps, -of_gaps, of_along], 1))
+        return figures | {
+            "critic_loss": 2 * (self.settings.conservatism * gaps.mean() + np.abs(mismatches).mean()),
+            "value_loss": value_loss,
+            "gap": gaps.mean(),
         }
-        if draw.entropies is not None:
-            temperature, entropy = self.log_temperature.detach().exp(), draw.entropies.mean()
-            figures |= {
-                "actor_loss": -temperature * entropy - self.critics(states, draw.actions, judge).mean(),
-                "temperature_loss": self.log_temperature * (entropy.detach() - self._entropy),
-                "temperature": temperature,
-                "entropy": entropy,
-            }
-        return figures
+
+    def _fit_actor(self, draw: Draw, appraisal: Appraisal, judge: int) -> Figures:
+        assert draw.entropies is not None
+        count, temperature = len(draw.rows), np.exp(self.log_temperature.item())
+        entropy = draw.entropies.detach().numpy().mean()
+        of_actions = torch.from_numpy(-appraisal.of_actions(judge, count) / count)
+        of_entropies = torch.full((count,), -temperature / count)
+        torch.autograd.backward([draw.actions, draw.entropies], [of_actions, of_entropies])
+        self.log_temperature.grad = torch.tensor(float(entropy - self._entropy))
+        return {
+            "actor_loss": -temperature * entropy - appraisal.values[judge, :count].mean(),
+            "temperature": temperature,
+            "entropy": entropy,
+        }

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import one_hot
 
 from agent_runtime.contracts import AgentRuntimeError, Backbone, Episode, Progress, segments
 from agent_runtime.contracts.distributions import choices_of
@@ -21,8 +20,8 @@ LEAST_SPREAD, STILL = 1e-3, 1e-6
 class Spans:
     """Stretches of the table. Where one outlasts its episode, its last row repeats with a mask of 0."""
 
-    rows: Tensor
-    mask: Tensor
+    rows: np.ndarray
+    mask: np.ndarray
 
 
 class Experience:
@@ -32,18 +31,18 @@ class Experience:
         self.episodes, self.lengths = episodes, np.array([len(one) for one in episodes])
         self.firsts = np.cumsum(self.lengths + 1) - self.lengths - 1
         self.terminated = np.array([one.terminated for one in episodes])
-        self._lasts = torch.tensor(self.firsts + self.lengths - 1)
+        self._lasts = self.firsts + self.lengths - 1
         self.states = self._represented(backbone, torch.tensor(latent), progress)
-        self.transitions = torch.cat([self.rows_of(index) for index in range(len(episodes))])
-        self.goes_on = torch.ones(len(self.states))
+        self.transitions = np.concatenate([self.rows_of(index) for index in range(len(episodes))])
+        self.goes_on = np.ones(len(self.states), np.float32)
         """0 at the step that reached an end."""
-        self.goes_on[self._lasts[torch.tensor(self.terminated)]] = 0
+        self.goes_on[self._lasts[self.terminated]] = 0
         self._actions = self.column([one.actions.reshape(len(one), -1) for one in episodes], "actions")
         self.choices = choices_of(backbone, episodes[0].features()[0])
         """How many there are for each discrete action. None are listed for continuous ones."""
 
-    def rows_of(self, episode: int) -> Tensor:
-        return self.firsts[episode] + torch.arange(self.lengths[episode])
+    def rows_of(self, episode: int) -> np.ndarray:
+        return self.firsts[episode] + np.arange(self.lengths[episode])
 
     def column(self, by_episode: Sequence[np.ndarray], what: str) -> Tensor:
         """Values for each step, with zeros in the rows of final observations."""
@@ -63,7 +62,9 @@ class Experience:
         """Columns of scale 0 are dropped, which spares up to half of a first layer's work."""
         self.given = statistics
         self.used = statistics["scale"].nonzero()[:, 0] if statistics["scale"].any() else torch.tensor([0])
-        self.states = self.states.sub_(statistics["mean"]).mul_(statistics["scale"])[:, self.used]
+        self.states = (
+            self.states.sub_(statistics["mean"]).mul_(statistics["scale"]).index_select(1, self.used)
+        )
         self._actions = self._actions.long() if self.choices else self.scaled(self._actions)
 
     def scaled(self, actions: Tensor) -> Tensor:
@@ -74,20 +75,23 @@ class Experience:
     def action_size(self) -> int:
         return sum(self.choices) or self._actions.shape[1]
 
-    def actions(self, rows: Tensor) -> Tensor:
+    def seen(self, rows: np.ndarray) -> np.ndarray:
+        return self.states.numpy().take(rows, 0)
+
+    def actions(self, rows: np.ndarray) -> np.ndarray:
         """As vectors: scaled, or one-hot."""
-        taken = self._actions[rows]
+        taken = self._actions.numpy().take(rows, 0)
         if not self.choices:
             return taken
-        return torch.cat([one_hot(taken[..., n], size) for n, size in enumerate(self.choices)], -1).float()
+        heads = [taken[..., n, None] == np.arange(size) for n, size in enumerate(self.choices)]
+        return np.concatenate(heads, -1, dtype=np.float32)
 
     def spans(self, episodes: np.ndarray, starts: np.ndarray, steps: np.ndarray | int) -> Spans:
         """The three have one shape, and the result has a further axis, of the most steps."""
-        offsets = torch.arange(int(np.max(steps)))
-        rows = torch.tensor(self.firsts[episodes] + starts)[..., None] + offsets
-        lasts = self._lasts[episodes][..., None]
-        mask = (rows <= lasts) & (offsets < torch.as_tensor(steps)[..., None])
-        return Spans(torch.minimum(rows, lasts), mask.float())
+        offsets = np.arange(np.max(steps))
+        rows, lasts = (self.firsts[episodes] + starts)[..., None] + offsets, self._lasts[episodes][..., None]
+        mask = (rows <= lasts) & (offsets < np.asarray(steps)[..., None])
+        return Spans(np.minimum(rows, lasts), mask.astype(np.float32))
 
     def draw_pairs(
         self, count: int, steps: int, random: np.random.Generator

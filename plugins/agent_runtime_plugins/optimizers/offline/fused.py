@@ -3,7 +3,7 @@
 At these sizes PyTorch's own biases, activations and single outputs take as long as the products do.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numba
 import numpy as np
@@ -13,88 +13,143 @@ from torch import Tensor
 _kernel = numba.njit(cache=True, fastmath={"reassoc", "contract", "nsz"}, nogil=True)
 
 
+class Layer(NamedTuple):
+    """Views of one copy's layer, or of its gradient. They are made once, as that costs more than a sweep."""
+
+    weight: Tensor
+    transposed: Tensor
+    flat: np.ndarray
+    bias: np.ndarray
+
+    @classmethod
+    def of(cls, weight: Tensor, bias: Tensor) -> "Layer":
+        return cls(weight, weight.T, weight.numpy().reshape(-1), bias.numpy().reshape(-1))
+
+
+class Views(NamedTuple):
+    layers: list[list[Layer]]
+    """By copy."""
+    gradient: Tensor
+    gradients: list[list[Layer]]
+    slope: np.float32
+
+
 @_kernel
 def _activate(hidden: np.ndarray, bias: np.ndarray, slope: np.float32) -> None:
-    for copy in range(hidden.shape[0]):
-        for row in range(hidden.shape[1]):
-            values, shifts = hidden[copy, row], bias[copy, 0]
-            for unit in range(len(values)):
-                value = values[unit] + shifts[unit]
-                values[unit] = value if value > 0 else slope * value
+    for row in range(len(hidden)):
+        values = hidden[row]
+        for unit in range(len(values)):
+            value = values[unit] + bias[unit]
+            values[unit] = value if value > 0 else slope * value
 
 
 @_kernel
-def _single_output(hidden: np.ndarray, weight: np.ndarray, bias: np.ndarray) -> np.ndarray:
-    outputs = np.empty((hidden.shape[0], hidden.shape[1], 1), np.float32)
-    for copy in range(hidden.shape[0]):
-        for row in range(hidden.shape[1]):
-            values, weights, total = hidden[copy, row], weight[copy], bias[copy, 0, 0]
-            for unit in range(len(values)):
-                total += values[unit] * weights[unit]
-            outputs[copy, row, 0] = total
-    return outputs
+def _activate_and_sum(
+    hidden: np.ndarray, bias: np.ndarray, slope: np.float32, weights: np.ndarray, outputs: np.ndarray
+) -> None:
+    """The last hidden layer and a single output, which is added to `outputs`."""
+    for row in range(len(hidden)):
+        values, total = hidden[row], outputs[row, 0]
+        for unit in range(len(values)):
+            value = values[unit] + bias[unit]
+            value = value if value > 0 else slope * value
+            values[unit] = value
+            total += value * weights[unit]
+        outputs[row, 0] = total
 
 
 @_kernel
-def _back_through_activation(gradient: np.ndarray, hidden: np.ndarray, slope: np.float32) -> np.ndarray:
-    """In place. Returns the bias's gradient."""
-    of_bias = np.zeros((hidden.shape[0], 1, hidden.shape[2]), np.float32)
-    for copy in range(hidden.shape[0]):
-        for row in range(hidden.shape[1]):
-            values, slopes, sums = hidden[copy, row], gradient[copy, row], of_bias[copy, 0]
-            for unit in range(len(values)):
-                slopes[unit] *= np.float32(1) if values[unit] > 0 else slope
-                sums[unit] += slopes[unit]
-    return of_bias
+def _back_through_activation(
+    gradient: np.ndarray, hidden: np.ndarray, slope: np.float32, of_bias: np.ndarray
+) -> None:
+    of_bias[:] = 0
+    for row in range(len(hidden)):
+        values, slopes = hidden[row], gradient[row]
+        for unit in range(len(values)):
+            passed = slopes[unit] if values[unit] > 0 else slope * slopes[unit]
+            slopes[unit] = passed
+            of_bias[unit] += passed
 
 
 @_kernel
-def _back_from_single_output(gradient: np.ndarray, hidden: np.ndarray, weight: np.ndarray) -> tuple:
-    """The gradients of `hidden` and of the weight."""
-    of_hidden, of_weight = np.empty_like(hidden), np.zeros_like(weight)
-    for copy in range(hidden.shape[0]):
-        for row in range(hidden.shape[1]):
-            values, weights, share = hidden[copy, row], weight[copy], gradient[copy, row, 0]
-            slopes, sums = of_hidden[copy, row], of_weight[copy]
-            for unit in range(len(values)):
-                sums[unit] += share * values[unit]
-                slopes[unit] = share * weights[unit]
-    return of_hidden, of_weight
+def _back_from_sum(
+    gradient: np.ndarray,
+    hidden: np.ndarray,
+    slope: np.float32,
+    weights: np.ndarray,
+    of_weights: np.ndarray,
+    of_bias: np.ndarray,
+) -> None:
+    """Turns the last hidden layer into the gradient of its sums."""
+    of_weights[:], of_bias[:] = 0, 0
+    for row in range(len(hidden)):
+        values, share = hidden[row], gradient[row, 0]
+        for unit in range(len(values)):
+            value = values[unit]
+            passed = (share if value > 0 else slope * share) * weights[unit]
+            values[unit] = passed
+            of_weights[unit] += share * value
+            of_bias[unit] += passed
+
+
+class Run:
+    """One pass forward, a copy at a time, which is quicker than a batched product."""
+
+    def __init__(self, views: Views, inputs: np.ndarray) -> None:
+        self._views, first = views, torch.from_numpy(inputs)
+        self.outputs = np.empty((len(views.layers), len(inputs), len(views.layers[0][-1].bias)), np.float32)
+        self._tapes = [[first] for _ in views.layers]
+        for (*inner, last), tape, outputs in zip(views.layers, self._tapes, self.outputs, strict=True):
+            outputs[:] = last.bias
+            for layer in inner:
+                tape.append(torch.mm(tape[-1], layer.weight))
+                if layer is inner[-1] and len(last.bias) == 1:
+                    _activate_and_sum(tape[-1].numpy(), layer.bias, views.slope, last.flat, outputs)
+                else:
+                    _activate(tape[-1].numpy(), layer.bias, views.slope)
+            if len(last.bias) > 1:
+                torch.from_numpy(outputs).addmm_(tape[-1], last.weight)
+
+    def of_weights(self, of_outputs: np.ndarray) -> Tensor:
+        """A loss's gradient, from the outputs'. It uses the run up, and lasts until the stack's next."""
+        for copy, given in enumerate(np.ascontiguousarray(of_outputs, np.float32)):
+            self._back(copy, given, self._tapes[copy], True)
+        return self._views.gradient
+
+    def of_inputs(self, copy: int, rows: int) -> np.ndarray:
+        """The gradient of one copy's single output, for the first rows. Call it before `of_weights`."""
+        tape = [one[:rows].clone() for one in self._tapes[copy]]
+        of_sums = self._back(copy, np.ones((rows, 1), np.float32), tape, False)
+        return torch.mm(of_sums, self._views.layers[copy][0].transposed).numpy()
+
+    def _back(self, copy: int, given: np.ndarray, tape: list[Tensor], wants_weights: bool) -> Tensor:
+        """Fills in one copy's gradient, and returns that of its first layer's sums."""
+        layers, found, slope = self._views.layers[copy], self._views.gradients[copy], self._views.slope
+        top = len(tape) - 1
+        found[top].bias[:] = given.sum(0)
+        gradient = torch.from_numpy(given)
+        if given.shape[1] == 1:
+            _back_from_sum(
+                given, tape[top].numpy(), slope, layers[top].flat, found[top].flat, found[top - 1].bias
+            )
+            gradient, top = tape[top], top - 1
+        for index in range(top, -1, -1):
+            if wants_weights:
+                torch.mm(tape[index].T, gradient, out=found[index].weight)
+            if index:
+                gradient = torch.mm(gradient, layers[index].transposed)
+                _back_through_activation(gradient.numpy(), tape[index].numpy(), slope, found[index - 1].bias)
+        return gradient
 
 
 class Fused(torch.autograd.Function):
-    """`apply(inputs, slope, weight, bias, weight, bias, ...)`, with two layers or more."""
+    """`apply(values, views, inputs)` is a `Run` for autograd. `values` is what the views show."""
 
     @staticmethod
-    def forward(context: Any, inputs: Tensor, slope: float, *parameters: Tensor) -> Tensor:
-        weights, biases = ([one.detach() for one in parameters[side::2]] for side in (0, 1))
-        layers, rate = [inputs.detach().expand(len(weights[0]), -1, -1)], np.float32(slope)
-        for weight, bias in zip(weights[:-1], biases, strict=False):
-            layers.append(torch.bmm(layers[-1], weight))
-            _activate(layers[-1].numpy(), bias.numpy(), rate)
-        context.kept = layers, weights, rate
-        if weights[-1].shape[-1] > 1:
-            return torch.baddbmm(biases[-1], layers[-1], weights[-1])
-        return torch.from_numpy(
-            _single_output(layers[-1].numpy(), weights[-1].flatten(1).numpy(), biases[-1].numpy())
-        )
+    def forward(context: Any, _: Tensor, views: Views, inputs: np.ndarray) -> Tensor:
+        context.run = Run(views, inputs)
+        return torch.from_numpy(context.run.outputs)
 
     @staticmethod
-    def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
-        (layers, weights, rate), (wants_inputs, _, wants_weights, *_) = context.kept, context.needs_input_grad
-        gradient = gradient.contiguous()
-        found: list[Tensor | None] = [gradient.sum(1, keepdim=True)]
-        for index in reversed(range(len(weights))):
-            hidden, weight = layers[index], weights[index]
-            if index and weight.shape[-1] == 1:
-                arrays = _back_from_single_output(gradient.numpy(), hidden.numpy(), weight.flatten(1).numpy())
-                gradient = torch.from_numpy(arrays[0])
-                found.append(torch.from_numpy(arrays[1][..., None]))
-            else:
-                found.append(torch.bmm(hidden.mT, gradient) if wants_weights else None)
-                gradient = torch.bmm(gradient, weight.mT) if index or wants_inputs else gradient
-            if index:
-                found.append(
-                    torch.from_numpy(_back_through_activation(gradient.numpy(), hidden.numpy(), rate))
-                )
-        return gradient.sum(0) if wants_inputs else None, None, *reversed(found)
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
+        return context.run.of_weights(gradient.numpy()).clone(), None, None

@@ -4,11 +4,11 @@ import math
 
 import numpy as np
 import torch
-from torch import Tensor
+from scipy.special import expit
 
 from agent_runtime_plugins.optimizers.offline.actors import Draw, LatentActor, WholeActor
 from agent_runtime_plugins.optimizers.offline.experience import Spans
-from agent_runtime_plugins.optimizers.offline.teaching import preference_loss
+from agent_runtime_plugins.optimizers.offline.networks import Appraisal
 from agent_runtime_plugins.optimizers.offline.training import CriticTrainer, Figures, Material
 
 MOST_WEIGHT = 100
@@ -20,26 +20,33 @@ class IqlTrainer(CriticTrainer):
     def actor_share(self, done: float) -> float:
         return (1 + math.cos(math.pi * done)) / 2
 
-    def figures(self, random: np.random.Generator) -> Figures:
+    def learn(self, random: np.random.Generator) -> Figures:
         draw = self.actor.draw(random)
-        return self.losses(draw) | {"critic_loss": self.critic_loss(draw.rows)}
+        return self.fit_value_and_actor(draw) | {"critic_loss": self.fit_critics(draw.rows)}
 
-    def losses(self, draw: Draw) -> Figures:
-        """Of the value network and the actor."""
-        states, settings = self.experience.states[draw.rows], self.settings
-        advantages = self.targets(states, self.experience.actions(draw.rows)).amin(0) - self.value(states)
-        sides = torch.where(advantages > 0, settings.expectile, 1 - settings.expectile)
-        figures = {"value_loss": (sides * advantages.square()).mean()}
-        if draw.log_probs is not None:
-            weights = (settings.sharpness * advantages.detach()).exp().clamp(max=MOST_WEIGHT)
-            figures |= {"actor_loss": -(weights * draw.log_probs).mean(), "weight": weights.mean()}
-        return figures
+    def fit_value_and_actor(self, draw: Draw) -> Figures:
+        experience, settings = self.experience, self.settings
+        advantages, loss = self.fit_value(
+            experience.seen(draw.rows),
+            experience.actions(draw.rows),
+            settings.expectile,
+            1 - settings.expectile,
+        )
+        if draw.log_probs is None:
+            return {"value_loss": loss}
+        weights = np.exp(settings.sharpness * advantages).clip(max=MOST_WEIGHT)
+        draw.log_probs.backward(torch.from_numpy(-weights / len(weights)))
+        cloning = -(weights * draw.log_probs.detach().numpy()).mean()
+        return {"value_loss": loss, "actor_loss": cloning, "weight": weights.mean()}
 
-    def critic_loss(self, rows: Tensor) -> Tensor:
-        return (self.implied_rewards(rows) - self.signal[rows]).square().mean()
+    def fit_critics(self, rows: np.ndarray) -> float:
+        appraisal = self.appraised(rows)
+        errors = appraisal.values - self.onward(rows) - self.signal[rows]
+        appraisal.learn(2 * errors / errors.size)
+        return np.square(errors).mean()
 
-    def implied_rewards(self, rows: Tensor) -> Tensor:
-        return self.critics(self.experience.states[rows], self.experience.actions(rows)) - self.onward(rows)
+    def appraised(self, rows: np.ndarray) -> Appraisal:
+        return Appraisal(self.critics, self.experience.seen(rows), self.experience.actions(rows))
 
 
 class IplTrainer(IqlTrainer):
@@ -47,16 +54,25 @@ class IplTrainer(IqlTrainer):
         super().__init__(material, actor)
         self._labels = material.labels()
 
-    def figures(self, random: np.random.Generator) -> Figures:
+    def learn(self, random: np.random.Generator) -> Figures:
         draw, labels = self.actor.draw(random), self._labels
         count = labels.batch_size(self.settings.segment_pairs, self.settings.segment)
         chosen = random.integers(len(labels), size=count)
-        loss = self.labelled_loss(draw.rows, labels.spans(self.experience, chosen), labels.shares[chosen])
-        return self.losses(draw) | {"critic_loss": loss}
+        loss = self.fit_to_labels(draw.rows, labels.spans(self.experience, chosen), labels.shares[chosen])
+        return self.fit_value_and_actor(draw) | {"critic_loss": loss}
 
-    def labelled_loss(self, rows: Tensor, pairs: Spans, shares: Tensor) -> Tensor:
-        rewards = self.implied_rewards(torch.cat([rows, pairs.rows.flatten()]))
-        unlabelled, labelled = rewards[:, : len(rows)], rewards[:, len(rows) :].unflatten(1, pairs.rows.shape)
-        labelled = labelled * pairs.mask
-        size = (unlabelled.square().mean() + labelled.square().mean() / pairs.mask.mean()) / 2
-        return preference_loss(labelled.sum(-1), shares) / 2 + self.settings.shrinkage * size
+    def fit_to_labels(self, unlabelled: np.ndarray, pairs: Spans, shares: np.ndarray) -> float:
+        """Bradley and Terry's loss on the implied rewards, plus their mean square, half from each source."""
+        count, mask = len(unlabelled), pairs.mask.ravel()
+        rows = np.concatenate([unlabelled, pairs.rows.ravel()])
+        appraisal = self.appraised(rows)
+        rewards = appraisal.values - self.onward(rows)
+        signs = pairs.mask * [[1], [-1]]
+        leads = (rewards[:, count:].reshape(2, *signs.shape) * signs).sum((2, 3))
+        weights = self.settings.shrinkage / 4 * np.concatenate([np.full(count, 1 / count), mask / mask.sum()])
+        of_rewards = 2 * weights * rewards
+        of_rewards[:, count:] += ((expit(leads) - shares)[..., None, None] * signs).reshape(
+            2, -1
+        ) / leads.size
+        appraisal.learn(of_rewards)
+        return (np.logaddexp(0, leads) - shares * leads).mean() + (weights * np.square(rewards)).sum()

@@ -26,9 +26,9 @@ class RewardModel(nn.Module):
         self._experience, self._settings = experience, settings
 
     def returns(self, spans: Spans) -> Tensor:
-        return (self(spans) * spans.mask).sum(-1)
+        return (self(spans) * torch.from_numpy(spans.mask)).sum(-1)
 
-    def loss(self, spans: Spans, shares: Tensor, random: np.random.Generator) -> Tensor:
+    def loss(self, spans: Spans, shares: np.ndarray, random: np.random.Generator) -> Tensor:
         return preference_loss(self.returns(spans), shares)
 
     def rates(self, steps: int) -> np.ndarray:
@@ -67,7 +67,7 @@ class RewardModel(nn.Module):
         parts = np.array_split(decided, 1 + len(decided) // labels.batch_size(ROWS_AT_ONCE // 2, 1))
         returns = [self.returns(labels.spans(self._experience, part)).mean(0) for part in parts if len(part)]
         first, second = torch.cat([torch.empty(0, 2), *returns]).unbind(1)
-        return float(((first > second) == (labels.shares[decided] == 1)).float().mean())
+        return float(((first > second) == torch.from_numpy(labels.shares[decided] == 1)).float().mean())
 
 
 class Ensemble(RewardModel):
@@ -78,11 +78,13 @@ class Ensemble(RewardModel):
         self._members = Critic(experience, MEMBERS, [settings.reward_width] * settings.reward_depth, 0)
 
     def forward(self, spans: Spans) -> Tensor:
-        return self._members(self._experience.states[spans.rows], self._experience.actions(spans.rows)).tanh()
+        rows = spans.rows.ravel()
+        values = self._members(self._experience.seen(rows), self._experience.actions(rows))
+        return values.view(MEMBERS, *spans.rows.shape).tanh()
 
     def of_rows(self, episode: int) -> Tensor:
         rows = self._experience.rows_of(episode)
-        return self(Spans(rows, torch.ones(len(rows)))).mean(0)
+        return self(Spans(rows, np.ones(len(rows)))).mean(0)
 
 
 class Transformer(RewardModel):
@@ -103,17 +105,17 @@ class Transformer(RewardModel):
     def forward(self, spans: Spans) -> Tensor:
         """A span that is longer than a segment is read a segment at a time."""
         length, steps = self._settings.segment, spans.rows.shape[-1]
-        rows = pad(spans.rows, (0, -steps % length)).reshape(-1, length)
-        sides = [self._see(self._experience.states[rows]), self._do(self._experience.actions(rows))]
+        rows = pad(torch.from_numpy(spans.rows), (0, -steps % length)).reshape(-1, length).numpy()
+        seen, done = map(torch.from_numpy, (self._experience.seen(rows), self._experience.actions(rows)))
+        sides = [self._see(seen), self._do(done)]
         tokens = (torch.stack(sides, 2) + self._when).flatten(1, 2)
         if self.is_causal:
             hidden = self._layer(
                 tokens, nn.Transformer.generate_square_subsequent_mask(2 * length), is_causal=True
             )
         else:
-            is_real = (
-                pad(spans.mask, (0, -steps % length)).reshape(-1, length, 1).expand(-1, -1, 2).flatten(1)
-            )
+            mask = pad(torch.from_numpy(spans.mask), (0, -steps % length))
+            is_real = mask.reshape(-1, length, 1).expand(-1, -1, 2).flatten(1)
             hidden = self._layer(tokens, src_key_padding_mask=-1e4 * (1 - is_real))
         return self._out(hidden[:, 1::2]).reshape(1, *spans.rows.shape[:-1], -1)[..., :steps]
 
@@ -141,9 +143,9 @@ class Ranker(Transformer):
     is_causal = False
 
     def returns(self, spans: Spans) -> Tensor:
-        return super().returns(spans) / spans.mask.sum(-1)
+        return super().returns(spans) / torch.from_numpy(spans.mask.sum(-1))
 
-    def loss(self, spans: Spans, shares: Tensor, random: np.random.Generator) -> Tensor:
+    def loss(self, spans: Spans, shares: np.ndarray, random: np.random.Generator) -> Tensor:
         experience, length = self._experience, self._settings.segment
         episodes, starts = (side[:, :1] for side in experience.draw_pairs(len(shares), length, random))
         shifts = random.normal(0, SHIFT_SHARE * length, starts.shape).round().astype(int)

@@ -61,9 +61,7 @@ class Study:
             with _seeded(self._seed):
                 state["signal"] = self._signal_of(this_round, metrics).numpy()
             state["episodes"] = data
-        material = Material(
-            experience, torch.tensor(state["signal"]), lambda: self._labels(this_round), settings
-        )
+        material = Material(experience, state["signal"], lambda: self._labels(this_round), settings)
         with _seeded(int(this_round.random.integers(2**63))):
             actor = (
                 LatentActor(experience, settings, self._backbone, self._start)
@@ -112,7 +110,7 @@ class Study:
         labels, model = self._labels(this_round), MODELS[self._signal](experience, self._settings)
         model.fit(labels, np.random.default_rng([self._seed, 1]), this_round.progress)
         metrics |= {
-            "ties": float((labels.shares == 0.5).float().mean()),
+            "ties": float((labels.shares == 0.5).mean()),
             "label_accuracy": model.accuracy(labels),
         }
         if this_round.by_reward:
@@ -129,13 +127,13 @@ def _train(trainer: Trainer, this_round: Round) -> dict[str, float]:
         if (step - first) % STEPS_A_REPORT == 0 or step == last - 1:
             this_round.progress("Training", step + 1 - first, last - first)
             for name, value in figures.items():
-                if not value.isfinite():
+                if not np.isfinite(value):
                     raise AgentRuntimeError(
-                        f"Training diverged: the {name.replace('_', ' ')} is {float(value.detach())} at step "
+                        f"Training diverged: the {name.replace('_', ' ')} is {value} at step "
                         f"{step + 1:,}. Lower `rate` or `actor_rate`."
                     )
-                seen[name].append(float(value.detach()))
-    return {name: float(np.mean(values)) for name, values in seen.items() if name != "temperature_loss"}
+                seen[name].append(float(value))
+    return {name: float(np.mean(values)) for name, values in seen.items()}
 
 
 def _perceived(backbone: Backbone, episode: Episode) -> np.ndarray:

@@ -21,7 +21,7 @@ class Labels:
     episodes: np.ndarray
     starts: np.ndarray
     steps: np.ndarray
-    shares: Tensor
+    shares: np.ndarray
     """1 if the first side is better, 0 if the second is, and 0.5 for a tie."""
 
     def __len__(self) -> int:
@@ -35,10 +35,11 @@ class Labels:
         return max(1, pairs * segment // int(self.steps.max()))
 
 
-def preference_loss(returns: Tensor, shares: Tensor) -> Tensor:
+def preference_loss(returns: Tensor, shares: np.ndarray) -> Tensor:
     """Bradley and Terry's, for returns shaped (..., pairs, 2). It is a mean over pairs, and else a sum."""
     leads = returns[..., 0] - returns[..., 1]
-    return binary_cross_entropy_with_logits(leads, shares.expand_as(leads), reduction="none").mean(-1).sum()
+    wanted = torch.tensor(shares, dtype=leads.dtype).expand_as(leads)
+    return binary_cross_entropy_with_logits(leads, wanted, reduction="none").mean(-1).sum()
 
 
 def scripted(
@@ -47,8 +48,8 @@ def scripted(
     """Prefers the segment of higher return, unless they differ by at most `tie` a step."""
     episodes, starts = experience.draw_pairs(count, steps, random)
     spans = experience.spans(episodes, starts, steps)
-    first, second = (rewards[spans.rows].double() * spans.mask).sum(-1).unbind(1)
-    shares = torch.where((first - second).abs() <= tie * steps, 0.5, (first > second).float())
+    first, second = (rewards.numpy()[spans.rows] * spans.mask).sum(-1, float).T
+    shares = np.where(np.abs(first - second) <= tie * steps, 0.5, first > second)
     return Labels(episodes, starts, np.full_like(starts, steps), shares)
 
 
@@ -61,7 +62,7 @@ def given(experience: Experience, preferences: Preferences, random: np.random.Ge
     ]
     table = np.array(rows, float).reshape(-1, 7)
     episodes, starts, steps = np.split(table[:, :6].astype(int), 3, 1)
-    return Labels(episodes, starts, steps, torch.tensor(table[:, 6]).float())
+    return Labels(episodes, starts, steps, table[:, 6])
 
 
 def require_a_preference(labels: Labels) -> Labels:

@@ -1,7 +1,6 @@
-"""What the methods' steps have in common: one Adam, one backward pass, and a state that can be saved."""
+"""What the methods' steps have in common: one Adam, and a state that can be saved."""
 
 from collections.abc import Callable
-from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -11,18 +10,18 @@ from torch import Tensor, nn
 
 from agent_runtime_plugins.optimizers.offline.actors import LatentActor, Style, WholeActor
 from agent_runtime_plugins.optimizers.offline.experience import Experience
-from agent_runtime_plugins.optimizers.offline.networks import Critic, Value
+from agent_runtime_plugins.optimizers.offline.networks import Appraisal, Critic, Stack
 from agent_runtime_plugins.optimizers.offline.teaching import Labels
 
-Figures = dict[str, Tensor]
-"""Those whose names end in `loss` are summed and made small. Each loss reaches its own network alone."""
+Figures = dict[str, Any]
+"""Numbers by name: the losses, and whatever else is worth watching."""
 _MOMENTS = ("step", "exp_avg", "exp_avg_sq")
 
 
 @dataclass(frozen=True)
 class Material:
     experience: Experience
-    signal: Tensor
+    signal: np.ndarray
     """For each row, its reward or, for DPPO, its segment's score."""
     labels: Callable[[], Labels]
     settings: Any
@@ -38,7 +37,8 @@ class Trainer(nn.Module):
         self.experience, self.signal, self.settings = material.experience, material.signal, material.settings
         self.actor = actor
 
-    def figures(self, random: np.random.Generator) -> Figures:
+    def learn(self, random: np.random.Generator) -> Figures:
+        """Gives each network the gradient of its own loss, on a new batch."""
         raise NotImplementedError
 
     def actor_share(self, done: float) -> float:
@@ -63,9 +63,9 @@ class Trainer(nn.Module):
 
     def step(self, random: np.random.Generator, done: float) -> Figures:
         self._adam.param_groups[0]["lr"] = self.settings.actor_rate * self.actor_share(done)
-        figures = self.figures(random)
         self._adam.zero_grad()
-        torch.autograd.backward([one for name, one in figures.items() if name.endswith("loss")])
+        with np.errstate(all="ignore"):  # Divergence is reported from the figures.
+            figures = self.learn(random)
         self._adam.step()
         return figures
 
@@ -77,17 +77,26 @@ class CriticTrainer(Trainer):
         super().__init__(material, actor)
         hidden = [self.settings.width] * self.settings.depth
         self.critics = Critic(self.experience, 2, hidden, self.slope)
-        self.targets = deepcopy(self.critics).requires_grad_(False)
-        self.value = Value(self.experience, hidden, self.slope)
-        self._followed = [[one.data for one in side.parameters()] for side in (self.targets, self.critics)]
+        self.targets = Critic(self.experience, 2, hidden, self.slope).requires_grad_(False)
+        self.targets.load_state_dict(self.critics.state_dict())
+        self.value = Stack(1, [len(self.experience.used), *hidden, 1], self.slope)
 
-    @torch.no_grad()
-    def onward(self, rows: Tensor) -> Tensor:
+    def onward(self, rows: np.ndarray) -> np.ndarray:
         """The discounted value of what follows each transition, which is 0 after an end."""
-        values = self.value(self.experience.states[rows + 1])
+        values = self.value.run(self.experience.seen(rows + 1)).outputs[0, :, 0]
         return self.settings.discount * self.experience.goes_on[rows] * values
+
+    def fit_value(
+        self, states: np.ndarray, actions: np.ndarray, above: float, below: float
+    ) -> tuple[np.ndarray, float]:
+        """The lower slow critic's leads over the value network, and their mean square, weighted by side."""
+        run = self.value.run(states)
+        leads = Appraisal(self.targets, states, actions).values.min(0) - run.outputs[0, :, 0]
+        pulls = np.where(leads > 0, above, below) * leads / len(leads)
+        self.value.values.grad = run.of_weights(-2 * pulls[None, :, None])
+        return leads, pulls @ leads
 
     def step(self, random: np.random.Generator, done: float) -> Figures:
         figures = super().step(random, done)
-        torch._foreach_lerp_(self._followed[0], self._followed[1], self.settings.target_rate)
+        self.targets.stack.values.lerp_(self.critics.stack.values.data, self.settings.target_rate)
         return figures
