@@ -2,7 +2,7 @@
 
 import os
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import Field, PrivateAttr, field_validator
 
@@ -25,6 +25,7 @@ class TrialSettings(Settings):
     pairs: Count = Field(default=512, ge=2, le=MOST_EPISODES)
     significance: float = Field(default=0.05, gt=0, lt=0.5)
     blind_pairs: Count = Field(default=30, ge=5, le=1000)
+    stop_early: bool = True
 
 
 class ServerSettings(Settings):
@@ -32,6 +33,7 @@ class ServerSettings(Settings):
     jobs_at_once: Count = Field(default=1, ge=1, le=MOST_WORKERS)
     queue_length: Count = Field(default=1000, ge=1, le=100_000)
     stall_seconds: float = Field(default=900, gt=0)
+    takeover_seconds: float = Field(default=120, ge=1)
     sessions: Count = Field(default=256, ge=1, le=100_000)
     session_idle_seconds: float = Field(default=600, gt=0)
     retention_megabytes: float = Field(default=10_000, ge=0)
@@ -44,6 +46,8 @@ class Config(Settings):
     optimizer: Name = _DEFAULTS["optimizer"]
     planner: Name = _DEFAULTS["planner"]
     workers: Count | None = Field(default=None, ge=1, le=MOST_WORKERS)
+    executor: Annotated[Literal["local", "ray"], AnyCase] = "local"
+    ray_address: str = "auto"
     trial: TrialSettings = Field(default_factory=TrialSettings)
     report_episodes: Count = Field(default=256, ge=2, le=MOST_EPISODES)
     server: ServerSettings = Field(default_factory=ServerSettings)

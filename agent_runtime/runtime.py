@@ -6,6 +6,7 @@ Methods import what is slow (torch, video, plots) themselves, so that reading th
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import closing
 from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -25,13 +26,13 @@ from agent_runtime.teaching.demonstrations import DemonstrationBook
 from agent_runtime.teaching.labels import LabelBook
 from agent_runtime.teaching.trials import TrialBook
 from agent_runtime.tuning import episode_files, evaluation, tuner
+from agent_runtime.tuning.executors import Executor
 from agent_runtime.tuning.feedback import SourceName
-from agent_runtime.tuning.jobs import Executor
 from agent_runtime.tuning.local_executor import usable_cores
 from agent_runtime.tuning.players import Player
 from agent_runtime.tuning.tune_result import TuneResult
 from agent_runtime.workbench import Workbench
-from latent_store import Activation, BankError, Skill
+from latent_store import Activation, Bank, BankError, Skill
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
@@ -43,6 +44,7 @@ if TYPE_CHECKING:
     from agent_runtime.planning.outline import Outline
     from agent_runtime.planning.results import RunResult
     from agent_runtime.planning.scripts import Given, Scripts
+    from latent_store.upkeep import Census
 
 File = str | Path
 
@@ -448,6 +450,18 @@ class Runtime:
         workshop, later = self.workbench.open_skill(self.task(task), after, backbone, split)
         skills = [self.skill(task, before, backbone=backbone), later]
         footage.save_comparison(Path(out), workshop, skills, split, seed)
+
+    def copy_bank(self, destination: File) -> Census:
+        """Copy the whole bank, as it is at one moment, to a new or empty one."""
+        from latent_store import upkeep
+
+        with closing(Bank(destination)) as other:
+            return upkeep.copy(self._bank, other, self.workbench.progress)
+
+    def check_bank(self) -> Census:
+        from latent_store import upkeep
+
+        return upkeep.check(self._bank, self.workbench.progress)
 
     def pretrain(
         self, folder: File, *, backbone: str | None = None, settings: Mapping[str, Any] | None = None

@@ -59,7 +59,7 @@ def course(
         feedback = _feedback(workbench, assignment, source, chosen.optimizer)
     schedule = feedback.adapt(schedule)
     if rounds is not None:
-        schedule = replace(schedule, rounds=rounds)
+        schedule = replace(schedule, rounds=rounds, stops_at_plateau=False)
     if episodes is not None:
         schedule = replace(schedule, episodes=episodes, fewest_pairs=0)
     if not assignment.world.repeatable:
@@ -99,6 +99,7 @@ def request(
         seed=arguments.seed(seed) or 0,
         is_blind=is_blind,
         untried=untried,
+        stops_early=trial.stop_early,
         trial_pairs=0 if untried else trial.blind_pairs if is_blind else trial.pairs,
         significance=trial.significance,
         report_episodes=workbench.config.report_episodes,

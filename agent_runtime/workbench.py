@@ -10,8 +10,10 @@ from agent_runtime.contracts.errors import blaming
 from agent_runtime.plugin_host import PluginHost
 from agent_runtime.task_library import TaskEntry, TaskLibrary
 from agent_runtime.tuning.assignment import Assignment
-from agent_runtime.tuning.jobs import Blueprint, Executor
+from agent_runtime.tuning.executors import Executor
+from agent_runtime.tuning.jobs import Blueprint
 from agent_runtime.tuning.local_executor import LocalExecutor
+from agent_runtime.tuning.ray_executor import RayExecutor
 from agent_runtime.tuning.resuming import Means, OnFinish
 from agent_runtime.tuning.run import Workshop
 from latent_store import Bank, Skill
@@ -32,7 +34,8 @@ class Workbench:
         self.bank = Bank(bank)
         self.catalog = Catalog(config, host)
         self.tasks = TaskLibrary(self.bank, self.catalog, config.world)
-        self.executor, self._is_lent = lent or LocalExecutor(workers), lent is not None
+        own = RayExecutor(config.ray_address) if config.executor == "ray" else LocalExecutor(workers)
+        self.executor, self._is_lent = lent or own, lent is not None
         self.on_finish: OnFinish | None = None
 
     @property

@@ -7,18 +7,18 @@ from pathlib import Path
 from sqlalchemy import Connection
 
 from latent_store.blind_trials import BlindTrials
-from latent_store.database import Database
 from latent_store.episodes import Episodes
 from latent_store.errors import BankError
-from latent_store.files import Files
 from latent_store.improvements import Improvements
 from latent_store.jobs import Jobs
 from latent_store.labels import Labels
 from latent_store.memory import Memory
 from latent_store.optimizer_states import OptimizerStates
+from latent_store.postgres import SCHEMES, Postgres
 from latent_store.runs import Runs
 from latent_store.script_runs import ScriptRuns
 from latent_store.skills import Skills
+from latent_store.sqlite import Sqlite
 from latent_store.tasks import Tasks
 
 
@@ -41,20 +41,21 @@ class Bank:
     """Many threads and processes may use one bank at once."""
 
     def __init__(self, location: str | Path) -> None:
-        self.path = _path_of(str(location))
-        self.files = Files(self.path)
-        self._database = Database(self.path, self.files)
+        self.database = _database_at(str(location))
+        self.files, self.is_shared = self.database.files, self.database.is_shared
+        self.name, self.location = self.database.name, self.database.location
+        """Only the location may hold a password."""
 
     @contextmanager
     def read(self) -> Iterator[Transaction]:
         """One consistent view. It neither waits for writers nor creates the bank."""
-        with self._database.read() as connection:
+        with self.database.read() as connection:
             yield Transaction(connection)
 
     @contextmanager
     def write(self) -> Iterator[Transaction]:
         """All of the block's changes, or none. Other writers wait, so keep it short."""
-        with self._database.write() as connection:
+        with self.database.write() as connection:
             yield Transaction(connection)
 
     def prepare(self) -> None:
@@ -63,14 +64,16 @@ class Bank:
             pass
 
     def close(self) -> None:
-        self._database.close()
+        self.database.close()
 
 
-def _path_of(location: str) -> Path:
+def _database_at(location: str) -> Sqlite | Postgres:
+    if location.partition("://")[0] in SCHEMES and "://" in location:
+        return Postgres(location)
     path = location.removeprefix("sqlite:///")
     if "://" in path:
         # Only the scheme is repeated, since the rest may hold a password.
-        raise BankError(f"A bank is a file's path or a sqlite:/// URL, not {path.partition(':')[0]}://...")
+        raise BankError(f"A bank is a file or a postgresql:// URL, not {path.partition(':')[0]}://...")
     if path in ("", ":memory:") or not Path(path).resolve().name:
         raise BankError(f"A bank needs a file, such as skills.db, not {location!r}.")
-    return Path(path).expanduser().resolve()
+    return Sqlite(Path(path).expanduser().resolve())

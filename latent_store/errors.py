@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from sqlalchemy.exc import DBAPIError
+from sqlalchemy.exc import DataError, DBAPIError, OperationalError
+from sqlalchemy.exc import TimeoutError as PoolTimeoutError
 
 _FULL = "cannot grow: the disk is full. Free some space and run the command again; nothing stored was lost."
 _READ_ONLY = "cannot be opened for writing. Check that its folder exists and that you may write there."
@@ -33,12 +34,12 @@ class ConflictError(BankError):
     """The request makes no sense in the bank's present state."""
 
 
-def corrupt(bank: Path) -> BankError:
+def corrupt(bank: Path | str) -> BankError:
     return BankError(f"The bank {bank} {_EXPLANATIONS[sqlite3.SQLITE_CORRUPT]}")
 
 
 @contextmanager
-def explained(bank: Path) -> Iterator[None]:
+def explained(bank: Path | str) -> Iterator[None]:
     try:
         yield
     except (DBAPIError, sqlite3.Error) as error:
@@ -46,7 +47,16 @@ def explained(bank: Path) -> Iterator[None]:
         primary_code = getattr(cause, "sqlite_errorcode", 0) & 0xFF
         if primary_code in _EXPLANATIONS:
             raise BankError(f"The bank {bank} {_EXPLANATIONS[primary_code]}") from error
-        raise BankError(f"The bank {bank} refused the operation: {cause}.") from error
+        said = str(cause).strip().partition("\n")[0].rstrip(".")
+        if isinstance(error, DataError):  # Such as a NUL, which PostgreSQL's text cannot hold.
+            raise ConflictError(f"The bank {bank} cannot take such a value: {said}.") from error
+        if isinstance(error, OperationalError) and not isinstance(cause, sqlite3.Error):
+            raise BankError(
+                f"The bank {bank} cannot be used: {said}. Check its server and its URL."
+            ) from error
+        raise BankError(f"The bank {bank} refused the operation: {said}.") from error
+    except PoolTimeoutError as error:
+        raise BankError(f"The bank {bank} is too busy. Try again.") from error
     except OSError as error:
         if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
             raise BankError(f"The bank {bank} {_FULL}") from error

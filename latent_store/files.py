@@ -17,9 +17,8 @@ if TYPE_CHECKING:
 
 
 class Files:
-    def __init__(self, bank: Path) -> None:
-        self._bank = bank
-        self.folder = bank.with_name(f"{bank.name}.files")
+    def __init__(self, bank: str, folder: Path) -> None:
+        self._bank, self.folder = bank, folder
 
     @staticmethod
     def name_for(kind: str, content: bytes, suffix: str) -> str:
@@ -42,6 +41,20 @@ class Files:
         with explained(self._bank):
             _make_folder((self.folder / name).parent)
             _write(self.folder / name, content)
+
+    def names(self) -> list[str]:
+        """Of all the contents, which are in subfolders. Locks and half-written files are none."""
+        with explained(self._bank):
+            found = [path.relative_to(self.folder) for path in self.folder.glob("*/**/*") if path.is_file()]
+        return sorted(str(path) for path in found if path.parts[0] != "locks" and path.suffix != ".part")
+
+    def take(self, other: Files, name: str) -> bool:
+        """Copy one of another bank's files, unless that no longer has it."""
+        with explained(other._bank), suppress(FileNotFoundError):
+            self.put(name, (other.folder / name).read_bytes())
+            _sync_folder((self.folder / name).parent)
+            return True
+        return False
 
     def size(self, name: str) -> int:
         """In bytes; 0 if there is no such file."""

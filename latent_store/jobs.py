@@ -29,6 +29,8 @@ class JobRecord:
     created_at: str
     started_at: str | None
     finished_at: str | None
+    beats: int = 0
+    """Rises while a host that shares the bank is running it."""
 
 
 class Jobs:
@@ -56,9 +58,14 @@ class Jobs:
         query = select(jobs.c.state, func.count()).group_by(jobs.c.state)
         return {row[0]: row[1] for row in self._connection.execute(query)}
 
-    def next_up(self, busy_tasks: list[str]) -> JobRecord | None:
-        """The oldest queued job on any other task, with people's jobs before the host's own."""
-        query = select(jobs).where(jobs.c.state == "queued", jobs.c.task.not_in(busy_tasks))
+    def running(self) -> list[JobRecord]:
+        return [JobRecord(*row) for row in self._connection.execute(select(jobs).filter_by(state="running"))]
+
+    def next_up(self) -> JobRecord | None:
+        """The oldest queued job on a task that no person's job is running on, and people's first."""
+        others = jobs.alias()
+        busy = select(others.c.task).where(others.c.state == "running", ~others.c.continual)
+        query = select(jobs).where(jobs.c.state == "queued", jobs.c.task.not_in(busy))
         row = self._connection.execute(query.order_by(jobs.c.continual, jobs.c.id).limit(1)).first()
         return None if row is None else JobRecord(*row)
 
@@ -73,6 +80,9 @@ class Jobs:
     def report(self, attempt: JobRecord, progress: dict[str, Any]) -> bool:
         """Like `succeed`, `fail` and `requeue`, it does nothing and says so if the attempt is over."""
         return self._changed(_running(attempt).values(progress=progress))
+
+    def beat(self, attempt: JobRecord) -> bool:
+        return self._changed(_running(attempt).values(beats=jobs.c.beats + 1))
 
     def succeed(self, attempt: JobRecord, result: dict[str, Any]) -> bool:
         return self._changed(_running(attempt).values(state="succeeded", result=result, finished_at=now()))

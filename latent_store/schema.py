@@ -17,8 +17,12 @@ from sqlalchemy import (
     UniqueConstraint,
 )
 
-REVISION = "0005"
+REVISION = "0006"
 APPLICATION_ID = int.from_bytes(b"PGTb")
+
+# So that PostgreSQL holds the same numbers as SQLite, and sorts as it and Python do.
+_Whole = Integer().with_variant(BigInteger(), "postgresql")
+_Text = Text().with_variant(Text(collation="C"), "postgresql")
 
 metadata = MetaData(
     naming_convention={
@@ -31,7 +35,7 @@ metadata = MetaData(
 
 
 def _id() -> Column:
-    return Column("id", Integer, primary_key=True)
+    return Column("id", _Whole, primary_key=True)
 
 
 def now() -> str:
@@ -39,15 +43,15 @@ def now() -> str:
 
 
 def _created_at() -> Column:
-    return Column("created_at", Text, nullable=False, default=now)
+    return Column("created_at", _Text, nullable=False, default=now)
 
 
 task_revisions = Table(
     "task_revisions",
     metadata,
     _id(),
-    Column("task", Text, nullable=False),
-    Column("revision", Integer, nullable=False),
+    Column("task", _Text, nullable=False),
+    Column("revision", _Whole, nullable=False),
     Column("definition", JSON, nullable=False),
     Column("builtin", Boolean, nullable=False),
     _created_at(),
@@ -58,11 +62,11 @@ lineages = Table(
     "lineages",
     metadata,
     _id(),
-    Column("task", Text, nullable=False),
-    Column("fingerprint", Text, nullable=False),
-    Column("backbone", Text, nullable=False),
-    Column("versions", Integer, nullable=False),
-    Column("active_version", Integer, nullable=False),
+    Column("task", _Text, nullable=False),
+    Column("fingerprint", _Text, nullable=False),
+    Column("backbone", _Text, nullable=False),
+    Column("versions", _Whole, nullable=False),
+    Column("active_version", _Whole, nullable=False),
     UniqueConstraint("task", "fingerprint"),
 )
 
@@ -71,16 +75,16 @@ skills = Table(
     metadata,
     _id(),
     Column("lineage_id", ForeignKey("lineages.id"), nullable=False),
-    Column("version", Integer, nullable=False),
+    Column("version", _Whole, nullable=False),
     Column("latent", LargeBinary, nullable=False),
     Column("task_revision_id", ForeignKey("task_revisions.id"), nullable=False),
-    Column("origin", Text, nullable=False),
-    Column("parent", Integer),
-    Column("optimizer", Text),
-    Column("reason", Text, nullable=False),
+    Column("origin", _Text, nullable=False),
+    Column("parent", _Whole),
+    Column("optimizer", _Text),
+    Column("reason", _Text, nullable=False),
     Column("details", JSON, nullable=False),
     _created_at(),
-    Column("weights_file", Text),
+    Column("weights_file", _Text),
     UniqueConstraint("lineage_id", "version"),
 )
 
@@ -89,9 +93,9 @@ activations = Table(
     metadata,
     _id(),
     Column("lineage_id", ForeignKey("lineages.id"), nullable=False, index=True),
-    Column("version", Integer, nullable=False),
-    Column("action", Text, nullable=False),
-    Column("reason", Text, nullable=False),
+    Column("version", _Whole, nullable=False),
+    Column("action", _Text, nullable=False),
+    Column("reason", _Text, nullable=False),
     _created_at(),
 )
 
@@ -99,10 +103,10 @@ runs = Table(
     "runs",
     metadata,
     _id(),
-    Column("key", Text, nullable=False, index=True),
+    Column("key", _Text, nullable=False, index=True),
     Column("request", JSON, nullable=False),
     Column("checkpoint", JSON, nullable=False),
-    Column("checkpoint_file", Text),
+    Column("checkpoint_file", _Text),
     Column("finished", Boolean, nullable=False),
     _created_at(),
 )
@@ -112,16 +116,16 @@ batches = Table(
     metadata,
     _id(),
     Column("run_id", ForeignKey("runs.id"), nullable=False, index=True),
-    Column("name", Text, nullable=False),
+    Column("name", _Text, nullable=False),
     Column("lineage_id", ForeignKey("lineages.id"), nullable=False, index=True),
     Column("task_revision_id", ForeignKey("task_revisions.id"), nullable=False),
-    Column("split", Text, nullable=False),
-    Column("version", Integer),
+    Column("split", _Text, nullable=False),
+    Column("version", _Whole),
     Column("latent", LargeBinary, nullable=False),
     Column("sampling", JSON, nullable=False),
     _created_at(),
-    Column("source", Text, nullable=False, server_default="policy"),
-    Column("weights_digest", Text),
+    Column("source", _Text, nullable=False, server_default="policy"),
+    Column("weights_digest", _Text),
 )
 
 episodes = Table(
@@ -129,20 +133,20 @@ episodes = Table(
     metadata,
     _id(),
     Column("batch_id", ForeignKey("batches.id"), nullable=False),
-    Column("position", Integer, nullable=False),
+    Column("position", _Whole, nullable=False),
     Column("seed", BigInteger, nullable=False),
     Column("stream", BigInteger, nullable=False),
-    Column("steps", Integer, nullable=False),
+    Column("steps", _Whole, nullable=False),
     Column("score", Double, nullable=False),
     Column("terminated", Boolean, nullable=False),
-    Column("file", Text),
+    Column("file", _Text),
     UniqueConstraint("batch_id", "position"),
 )
 
 counters = Table(
     "counters",
     metadata,
-    Column("name", Text, primary_key=True),
+    Column("name", _Text, primary_key=True),
     Column("value", BigInteger, nullable=False),
 )
 
@@ -152,11 +156,11 @@ labels = Table(
     _id(),
     Column("episode_id", ForeignKey("episodes.id"), nullable=False, index=True),
     Column("other_id", ForeignKey("episodes.id"), index=True),
-    Column("verdict", Text, nullable=False),
+    Column("verdict", _Text, nullable=False),
     _created_at(),
-    Column("segment_start", Integer),
-    Column("other_start", Integer),
-    Column("segment_steps", Integer),
+    Column("segment_start", _Whole),
+    Column("other_start", _Whole),
+    Column("segment_steps", _Whole),
     sqlite_autoincrement=True,  # So that a repeated undo cannot remove a later label.
 )
 
@@ -165,11 +169,11 @@ blind_trials = Table(
     metadata,
     _id(),
     Column("lineage_id", ForeignKey("lineages.id"), nullable=False, index=True),
-    Column("candidate", Integer, nullable=False),
-    Column("rival", Integer, nullable=False),
+    Column("candidate", _Whole, nullable=False),
+    Column("rival", _Whole, nullable=False),
     Column("significance", Double, nullable=False),
-    Column("state", Text, nullable=False),
-    Column("reason", Text),
+    Column("state", _Text, nullable=False),
+    Column("reason", _Text),
     _created_at(),
 )
 
@@ -177,42 +181,43 @@ blind_pairs = Table(
     "blind_pairs",
     metadata,
     Column("trial_id", ForeignKey("blind_trials.id"), primary_key=True),
-    Column("position", Integer, primary_key=True),
+    Column("position", _Whole, primary_key=True),
     Column("left_id", ForeignKey("episodes.id"), nullable=False),
     Column("right_id", ForeignKey("episodes.id"), nullable=False),
-    Column("candidate_side", Text, nullable=False),
-    Column("choice", Text),
+    Column("candidate_side", _Text, nullable=False),
+    Column("choice", _Text),
 )
 
 jobs = Table(
     "jobs",
     metadata,
     _id(),
-    Column("kind", Text, nullable=False),
-    Column("task", Text, nullable=False, index=True),
+    Column("kind", _Text, nullable=False),
+    Column("task", _Text, nullable=False, index=True),
     Column("request", JSON, nullable=False),
     Column("continual", Boolean, nullable=False),
-    Column("state", Text, nullable=False, index=True),
-    Column("attempts", Integer, nullable=False),
+    Column("state", _Text, nullable=False, index=True),
+    Column("attempts", _Whole, nullable=False),
     Column("progress", JSON(none_as_null=True)),
     Column("result", JSON(none_as_null=True)),
-    Column("error", Text),
+    Column("error", _Text),
     _created_at(),
-    Column("started_at", Text),
-    Column("finished_at", Text),
+    Column("started_at", _Text),
+    Column("finished_at", _Text),
+    Column("beats", _Whole, nullable=False, server_default="0"),
 )
 
 improvements = Table(
     "improvements",
     metadata,
     Column("lineage_id", ForeignKey("lineages.id"), primary_key=True),
-    Column("backbone", Text, nullable=False),
-    Column("state", Text, nullable=False, index=True),
+    Column("backbone", _Text, nullable=False),
+    Column("state", _Text, nullable=False, index=True),
     Column("budget", BigInteger, nullable=False),
     Column("spent", BigInteger, nullable=False),
-    Column("patience", Integer, nullable=False),
-    Column("misses", Integer, nullable=False),
-    Column("trials", Integer, nullable=False),
+    Column("patience", _Whole, nullable=False),
+    Column("misses", _Whole, nullable=False),
+    Column("trials", _Whole, nullable=False),
     Column("job_id", ForeignKey("jobs.id"), index=True),
 )
 
@@ -222,7 +227,7 @@ script_runs = Table(
     Column("run_id", ForeignKey("runs.id"), primary_key=True),
     Column("script", JSON, nullable=False),
     Column("result", JSON, nullable=False),
-    Column("video", Text),
+    Column("video", _Text),
     _created_at(),
 )
 
@@ -230,18 +235,18 @@ outcomes = Table(
     "outcomes",
     metadata,
     Column("run_id", ForeignKey("runs.id"), primary_key=True),
-    Column("batch", Text, primary_key=True),
-    Column("position", Integer, primary_key=True),
+    Column("batch", _Text, primary_key=True),
+    Column("position", _Whole, primary_key=True),
     Column("outcome", JSON, nullable=False),
 )
 
 step_memory = Table(
     "step_memory",
     metadata,
-    Column("world", Text, primary_key=True),
-    Column("fingerprint", Text, primary_key=True),
-    Column("skill", Text, primary_key=True),
-    Column("recipe", Text, primary_key=True),
+    Column("world", _Text, primary_key=True),
+    Column("fingerprint", _Text, primary_key=True),
+    Column("skill", _Text, primary_key=True),
+    Column("recipe", _Text, primary_key=True),
     Column("tries", JSON, nullable=False),
 )
 
@@ -249,18 +254,18 @@ plan_memory = Table(
     "plan_memory",
     metadata,
     _id(),
-    Column("world", Text, nullable=False),
-    Column("fingerprint", Text, nullable=False),
-    Column("goal", Text, nullable=False, index=True),
-    Column("steps", Text, nullable=False),
-    Column("tries", Integer, nullable=False),
-    Column("successes", Integer, nullable=False),
+    Column("world", _Text, nullable=False),
+    Column("fingerprint", _Text, nullable=False),
+    Column("goal", _Text, nullable=False, index=True),
+    Column("steps", _Text, nullable=False),
+    Column("tries", _Whole, nullable=False),
+    Column("successes", _Whole, nullable=False),
 )
 
 optimizer_states = Table(
     "optimizer_states",
     metadata,
-    Column("optimizer", Text, primary_key=True),
-    Column("fingerprint", Text, primary_key=True),
-    Column("file", Text, nullable=False),
+    Column("optimizer", _Text, primary_key=True),
+    Column("fingerprint", _Text, primary_key=True),
+    Column("file", _Text, nullable=False),
 )

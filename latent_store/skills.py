@@ -94,7 +94,7 @@ class Skills:
         return self._fetch(_SKILLS.where(lineages.c.id == lineage_id(lineage), skills.c.origin == "prompt"))
 
     def standings(self, tasks: Collection[str]) -> list[Standing]:
-        query = select(*lineages.c["task", "backbone", "versions", "active_version"])
+        query = select(*lineages.c["task", "backbone", "versions", "active_version"]).order_by(lineages.c.id)
         return [Standing(*row) for row in self._connection.execute(query.where(lineages.c.task.in_(tasks)))]
 
     def get(self, lineage: Lineage, version: int | None = None) -> Skill:

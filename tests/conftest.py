@@ -11,6 +11,7 @@ import yaml
 from hypothesis import settings
 from typer.testing import CliRunner
 
+import postgres as postgres_server
 import toys
 from agent_runtime import Runtime, workbench
 from agent_runtime.cli import app
@@ -43,6 +44,19 @@ def kept_workers(request, monkeypatch):
     """Tests share workers, since each takes seconds to import torch. Those marked `own_workers` do not."""
     if not request.node.get_closest_marker("own_workers"):
         monkeypatch.setattr(workbench, "LocalExecutor", _kept_executor)
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    """A function from a folder for its files to the URL of a new bank."""
+    with postgres_server.server() as new_bank:
+        yield new_bank
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def location(request):
+    """Of a new bank."""
+    return "skills.db" if request.param == "sqlite" else request.getfixturevalue("postgres")("files")
 
 
 @pytest.fixture

@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 
 from agent_runtime.cli import (
+    banks,
     building,
     comparing,
     datasets,
@@ -51,6 +52,7 @@ app.add_typer(teaching.episodes, name="episode")
 app.add_typer(teaching.labels, name="label")
 app.add_typer(teaching.demonstrations, name="demonstration")
 app.add_typer(datasets.app, name="dataset")
+app.add_typer(banks.app, name="bank")
 
 
 def _show_version(asked: bool) -> None:

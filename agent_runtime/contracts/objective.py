@@ -86,7 +86,7 @@ class Objective(Optimizer):
         if world.max_copies is not None:  # A simulator so heavy is slow too.
             return Schedule(rounds=3, episodes=100)
         # 32 starts give up to 896 pairs. Rewards that often tie give far fewer, and so get more batches.
-        return Schedule(rounds=8, episodes=256, episodes_per_start=8, fewest_pairs=600)
+        return Schedule(rounds=8, episodes=256, episodes_per_start=8, fewest_pairs=600, stops_at_plateau=True)
 
     def improve(self, this_round: Round) -> Candidate | None:
         from agent_runtime.contracts.training import Learner, fit

@@ -35,11 +35,21 @@ class Schedule:
 
     It becomes 0 when the user gives the number of episodes.
     """
+    stops_at_plateau: bool = False
+    """Whether to skip to the last round once two rounds score no better than the two before them.
+
+    It becomes False when the user gives the number of rounds.
+    """
 
 
 class Rollouts(Protocol):
-    def __call__(self, latent: np.ndarray, count: int, weights: Weights | None = None) -> Sequence[Episode]:
-        """Plays more episodes, with the round's weights unless others are given. They add to the cost."""
+    def __call__(
+        self, latent: np.ndarray, count: int, weights: Weights | None = None, *, same_starts: bool = False
+    ) -> Sequence[Episode]:
+        """Plays more episodes, with the round's weights unless others are given. They add to the cost.
+
+        All of a round's calls with `same_starts` play the same worlds, so that luck cancels between them.
+        """
 
 
 @dataclass(frozen=True)

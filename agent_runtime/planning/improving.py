@@ -24,8 +24,8 @@ from agent_runtime.tuning.lasting import Lasting
 from agent_runtime.tuning.players import Player
 from agent_runtime.tuning.resuming import Resumable, claimed, code_of
 from agent_runtime.tuning.rounds import RoundReport, run_rounds
-from agent_runtime.tuning.statistics import Interval, compare, estimate
-from agent_runtime.tuning.trial import Trial, decide, fresh_starts
+from agent_runtime.tuning.statistics import Interval, estimate
+from agent_runtime.tuning.trial import Scores, Trial, decided, fresh_starts
 from agent_runtime.tuning.tuner import torch_threads
 from agent_runtime.workbench import Workbench
 from latent_store import Transaction
@@ -238,20 +238,19 @@ class Improving:
         return version, trial.won and bank.skills.promote(lineage, version, reason, trial.rival), reason
 
     def _trial(self, run: Resumable, who: Performer, candidate: Player) -> Trial:
-        chosen, horizon = (
-            fresh_starts(run, self._config.trial.pairs),
-            self._production.work.script.horizon or 1,
-        )
-        sides = (
-            self._play(run, "Trial: active skills", chosen),
-            self._play(run, "Trial: with the candidate", chosen, who.task, candidate),
-        )
-        before, after = (
-            {one.position: one.success * (1 - SPEED_WEIGHT * one.steps / horizon) for one in side}
-            for side in sides
-        )
-        return decide(
-            compare(before, after), who.version or 0, chosen[0].seed, self._config.trial.significance
+        rules, horizon = self._config.trial, self._production.work.script.horizon or 1
+
+        def worth(outcomes: list[Outcome]) -> Scores:
+            return {one.position: one.success * (1 - SPEED_WEIGHT * one.steps / horizon) for one in outcomes}
+
+        def play(chosen: Sequence[Start]) -> tuple[Scores, Scores]:
+            before = self._play(run, "Trial: active skills", chosen)
+            return worth(before), worth(
+                self._play(run, "Trial: with the candidate", chosen, who.task, candidate)
+            )
+
+        return decided(
+            play, fresh_starts(run, rules.pairs), who.version or 0, rules.significance, rules.stop_early
         )
 
     def _play(

@@ -38,7 +38,7 @@ class _Attempt:
                 trial = config.trial.model_copy(update={"significance": level})
                 config = config.model_copy(update={"trial": trial})
             with Runtime(
-                config, self._bank.path, workers, self._report, PluginHost(files=config.plugin_files())
+                config, self._bank.location, workers, self._report, PluginHost(files=config.plugin_files())
             ) as runtime:
                 runtime.workbench.catalog.is_remote = True
                 runtime.workbench.on_finish = lambda bank, result: self._succeed(bank, asdict(result))
@@ -76,11 +76,11 @@ class _Attempt:
             self._succeed(bank, {"task": skill.task, "backbone": skill.backbone, "version": skill.version})
 
 
-def _main(bank: str, job: int, attempt: int, config: str | None, workers: int) -> None:
+def _main(job: int, attempt: int, config: str | None, workers: int) -> None:
     os.nice(NICENESS)  # The host's requests come first.
     logging.basicConfig(level=logging.WARNING, format="%(message)s")
     logging.getLogger("agent_runtime").setLevel(logging.INFO)
-    store = Bank(bank)
+    store = Bank(os.environ["AGENT_RUNTIME_BANK"])
     with store.read() as view:
         record = view.jobs.get(job)
     if (record.state, record.attempts) == ("running", attempt):

@@ -22,7 +22,6 @@ class RunningJob:
     def __init__(self, job: JobRecord, workbench: Workbench) -> None:
         self.job = job
         orders = {
-            "bank": str(workbench.bank.path),
             "job": job.id,
             "attempt": job.attempts,
             "config": workbench.config.source,
@@ -31,7 +30,8 @@ class RunningJob:
         self._process = processes.start(
             "agent_runtime.server.job_process",
             [json.dumps(orders)],
-            {"PYTHONUNBUFFERED": "1"},
+            # Not among the arguments, where other users could read a password.
+            {"PYTHONUNBUFFERED": "1", "AGENT_RUNTIME_BANK": workbench.bank.location},
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
         )

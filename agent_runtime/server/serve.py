@@ -48,7 +48,7 @@ def serve(runtime: Runtime, address: str, port: int, log_level: str, announce: C
             _warm_up(runtime)
             host.supervisor.start()
             try:
-                log.info("Serving.", extra={"url": url, "bank": str(host.bank.path)})
+                log.info("Serving.", extra={"url": url, "bank": host.bank.name})
                 announce(f"{url}/?token={quote(token, safe='')}")
                 server.run([listener])
             finally:

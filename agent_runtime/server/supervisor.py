@@ -7,6 +7,7 @@ import time
 from agent_runtime import continual
 from agent_runtime.retention import Retention
 from agent_runtime.server.running_job import CLOSING_SECONDS, RunningJob
+from agent_runtime.server.takeover import Takeover
 from agent_runtime.workbench import Workbench
 from latent_store import JobRecord
 
@@ -22,6 +23,7 @@ class Supervisor:
     def __init__(self, workbench: Workbench) -> None:
         self._workbench, self._bank, self._settings = workbench, workbench.bank, workbench.config.server
         self._retention = Retention(self._bank, self._settings.retention_megabytes)
+        self._takeover = Takeover(self._bank, self._settings.takeover_seconds)
         self._running: list[RunningJob] = []
         self._next_sweep = 0.0
         self._woken, self._stopping = threading.Event(), threading.Event()
@@ -29,7 +31,7 @@ class Supervisor:
 
     def start(self) -> None:
         with self._bank.write() as bank:
-            if interrupted := bank.jobs.requeue_all():
+            if interrupted := not self._bank.is_shared and bank.jobs.requeue_all():
                 log.info("Resuming interrupted jobs.", extra={"jobs": interrupted})
         self._thread.start()
 
@@ -58,6 +60,8 @@ class Supervisor:
     def _tick(self) -> None:
         for running in list(self._running):
             self._inspect(running)
+        if self._bank.is_shared:
+            self._takeover.tick([running.job for running in self._running])
         self._start_jobs()
         if time.monotonic() >= self._next_sweep:
             self._next_sweep = time.monotonic() + SECONDS_BETWEEN_SWEEPS
@@ -67,7 +71,9 @@ class Supervisor:
     def _inspect(self, running: RunningJob) -> None:
         has_exited = running.has_exited  # Asked first, or a job that ends just now would look dead.
         job = self._current(running)
-        if job.state != "running":
+        if job.attempts != running.job.attempts:  # Another host has taken it over.
+            running.stop()
+        elif job.state != "running":
             running.stop(0 if job.state == "cancelled" else CLOSING_SECONDS)
         elif has_exited:
             running.stop()
@@ -90,7 +96,7 @@ class Supervisor:
         while not self._stopping.is_set():
             peoples = [running for running in self._running if not running.job.continual]
             with self._bank.read() as bank:
-                job = bank.jobs.next_up([running.job.task for running in peoples])
+                job = bank.jobs.next_up()
             if (
                 job is None
                 or len(peoples) >= self._settings.jobs_at_once
@@ -100,7 +106,8 @@ class Supervisor:
             for running in [running for running in self._running if running.job.continual]:
                 self._pause(running)
             with self._bank.write() as bank:
-                claimed = bank.jobs.claim(job.id)
+                # Asked again, since another host may have begun a job on the same task.
+                claimed = bank.jobs.claim(job.id) if bank.jobs.next_up() == job else None
             if claimed is not None:
                 self._launch(claimed)
 
@@ -115,7 +122,7 @@ class Supervisor:
     def _advance_continual(self) -> None:
         with self._bank.read() as bank:
             awaited = [bank.jobs.get(mark.job_id or 0) for mark in bank.improvements.awaiting_jobs()]
-            is_idle = not self._running and bank.jobs.next_up([]) is None
+            is_idle = not self._running and bank.jobs.next_up() is None
             has_work = is_idle and bank.improvements.next_up() is not None
         if has_work or any(job.finished_at for job in awaited):
             with self._bank.write() as bank:

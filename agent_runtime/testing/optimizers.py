@@ -81,11 +81,13 @@ def _hold(
 ) -> None:
     player, first_seeds = standing.player, count(number * 10**7, 10**5)
 
-    def rollouts(latent: np.ndarray, count: int, weights: Weights | None = None) -> list[Episode]:
+    def rollouts(
+        latent: np.ndarray, count: int, weights: Weights | None = None, *, same_starts: bool = False
+    ) -> list[Episode]:
         who = proposals.to_play(
             optimizer, backbone, latent, count, player.weights if weights is None else weights
         )
-        seed, per_start = next(first_seeds), schedule.episodes_per_start
+        seed, per_start = number * 1000 if same_starts else next(first_seeds), schedule.episodes_per_start
         episodes = specimen.played(who.policy(backbone), who.latent, seed, count, per_start) if count else []
         return [replace(one, score=0.0, rewards=0 * one.rewards) for one in episodes] if all_tie else episodes
 

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -127,11 +128,21 @@ class Order:
     backbone: Blueprint
     fingerprint: str
     work: Work
+    patience: float
+    """How many seconds the worker may be silent for."""
     starts: list[Start]
 
 
-class Executor(Protocol):
-    def play(self, job: Job, starts: Sequence[Start]) -> Generator[list[Any], None, None]:
-        """Give each start's result once, as they finish. `Lost` means that retries failed too."""
+@dataclass(frozen=True, eq=False)
+class Call:
+    """Any other work, such as a benchmark's cell. Its one start only names it."""
 
-    def close(self) -> None: ...
+    function: Callable[[], Any]
+    starts: list[Start]
+    patience: float = math.inf
+
+
+@dataclass(frozen=True, eq=False)
+class Answer:
+    start: Start
+    value: Any

@@ -15,7 +15,8 @@ import numpy as np
 
 import latent_store
 from agent_runtime.contracts import AgentRuntimeError, Progress
-from agent_runtime.tuning.jobs import Executor, Job, Lost, Start
+from agent_runtime.tuning.executors import Executor
+from agent_runtime.tuning.jobs import Job, Lost, Start
 from latent_store import Bank, Transaction, arrays
 
 MOST_LOST_SHARE = 0.05

@@ -87,7 +87,7 @@ def run_rounds(
         learnt = Learnt(
             Player(saved["latent"], None, weights), kept, state, reports, run.checkpoint.get("seconds", 0)
         )
-    for number in range(len(learnt.reports) + 1, course.schedule.rounds + 1):
+    while (number := _next_number(learnt.reports, course.schedule)) <= course.schedule.rounds:
         if learnt.player.identity == start.identity:
             learnt.player = start
         left = replace(
@@ -101,6 +101,14 @@ def run_rounds(
             {"rounds": [asdict(one) for one in learnt.reports], "seconds": learnt.seconds}, learnt.arrays()
         )
     return learnt
+
+
+def _next_number(reports: Sequence[RoundReport], schedule: Schedule) -> int:
+    """A plateau leads to the last round and not to the end, since that one's small step settles the rest."""
+    following = reports[-1].number + 1 if reports else 1
+    means = [report.mean for report in reports[-4:] if report.mean is not None and report.updated]
+    is_flat = schedule.stops_at_plateau and len(means) == 4 and sum(means[2:]) <= sum(means[:2])
+    return max(following, schedule.rounds) if is_flat else following
 
 
 def within(arrays: Mapping[str, np.ndarray], group: str) -> Arrays:
@@ -120,7 +128,7 @@ class _Round:
             schedule, lambda: self._play(player, schedule.episodes)
         )
         played = [episode for batch in self._batches for episode in batch]
-        if not (preferences or preferences.marks or optimizer.offline):
+        if not (preferences or preferences.marks or optimizer.offline or not episodes):
             log.warning("%s: the rewards all tie, so no episode is preferred.", self._stage)
         policy = with_weights(self._backbone, player.weights)
         if player.weights and not is_whole(player.weights):
@@ -128,12 +136,14 @@ class _Round:
             episodes = [one if one in own else episode_files.seen_by(policy, one, shelf) for one in episodes]
         watch = proposals.Stopwatch()
 
-        def rollouts(latent: np.ndarray, count: int, weights: Weights | None = None) -> list[Episode]:
+        def rollouts(
+            latent: np.ndarray, count: int, weights: Weights | None = None, *, same_starts: bool = False
+        ) -> list[Episode]:
             with watch.paused():
                 asked = proposals.to_play(
                     optimizer, self._backbone, latent, count, player.weights if weights is None else weights
                 )
-                return self._play(asked, count)
+                return self._play(asked, count, same_starts)
 
         random = np.random.default_rng([*self._entropy, 2**32])
         this_round = Round(
@@ -175,11 +185,13 @@ class _Round:
             )
         )
 
-    def _play(self, who: Player, count: int) -> list[Episode]:
+    def _play(self, who: Player, count: int, same_starts: bool = False) -> list[Episode]:
         batches, per_start = self._batches, self._course.schedule.episodes_per_start
         if sum(map(len, batches)) + count > self._course.most_episodes:
             raise BudgetSpentError
-        chosen = starts.for_training([*self._entropy, len(batches)], count, per_start)
+        chosen = starts.for_training(
+            [*self._entropy, 2**31 if same_starts else len(batches)], count, per_start
+        )
         name = f"{self._stage}, batch {len(batches) + 1}" if batches else self._stage
         batches.append(self._run.episodes(name, who, chosen))
         return batches[-1]

@@ -36,7 +36,8 @@ class Stored:
                 "Give some on the page of `agent-runtime serve`, or import them."
             )
         by_id = {one.id: one for one in (*kept[:most], *shown)} | named
-        stored = [by_id[number] for number in sorted(by_id)]
+        # Not by number, which depends on the order in which workers finished.
+        stored = sorted(by_id.values(), key=lambda one: (one.seed, one.steps, one.score, one.stream, one.id))
         self._episodes = loaded(bank, assignment, stored)
         self._given = _labelled(labels, stored) if labels else _shown(stored) if shown else None
         if offline and self._given is None:
@@ -56,7 +57,7 @@ class Stored:
 def _labelled(labels: list[Label], stored: list[StoredEpisode]) -> Preferences:
     """A tie of whole episodes is one of segments that are as long as the longer."""
     place = {one.id: index for index, one in enumerate(stored)}
-    winners, losers = np.searchsorted(list(place), labelled_pairs(labels))
+    winners, losers = np.vectorize(place.__getitem__, otypes=[int])(labelled_pairs(labels))
     segments = [
         SegmentPair(
             *(place[one.episode], one.segment_start or 0, place[one.other], one.other_start or 0),

@@ -1,5 +1,6 @@
 """The promotion trial: a candidate against the active skill, on paired seeds that nothing has seen."""
 
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from agent_runtime.tuning import starts
@@ -8,6 +9,16 @@ from agent_runtime.tuning.players import Player
 from agent_runtime.tuning.resuming import Resumable
 from agent_runtime.tuning.run import Run
 from agent_runtime.tuning.statistics import Comparison, Interval, compare
+
+EARLY_LOOKS = {1 / 8: 0.05, 1 / 4: 0.05, 1 / 2: 0.1}
+"""By the share of pairs played, the share of the significance level that is spent there.
+
+The last look gets the rest. The shares sum to 1, so the chance of a false win at any look is within the level.
+"""
+FEWEST_PAIRS_A_LOOK = 64
+Scores = Mapping[int, float]
+PlayBoth = Callable[[Sequence[Start]], tuple[Scores, Scores]]
+"""The rival's and the candidate's scores by position. What was played before is not played again."""
 
 
 @dataclass(frozen=True)
@@ -18,7 +29,9 @@ class Trial:
     pairs: int
     gain: float
     interval: Interval | None
+    """Like the gain, it flatters a candidate that won early."""
     p_value: float
+    """Raised to allow for the other looks."""
     won: bool
 
     def verdict(self) -> str:
@@ -35,21 +48,34 @@ def fresh_starts(run: Resumable, pairs: int) -> list[Start]:
     return starts.for_trial(run.checkpoint["trial_offset"], pairs)
 
 
-def hold_trial(run: Run, candidate: Player, rival: Player, pairs: int, significance: float) -> Trial:
-    chosen = fresh_starts(run, pairs)
-    before = run.scores("Trial: active skill", rival, chosen)
-    after = run.scores("Trial: candidate", candidate, chosen)
+def hold_trial(
+    run: Run, candidate: Player, rival: Player, pairs: int, significance: float, stop_early: bool
+) -> Trial:
+    def play(chosen: Sequence[Start]) -> tuple[Scores, Scores]:
+        return run.scores("Trial: active skill", rival, chosen), run.scores(
+            "Trial: candidate", candidate, chosen
+        )
+
     assert rival.version is not None
-    return decide(compare(before, after), rival.version, chosen[0].seed, significance)
+    return decided(play, fresh_starts(run, pairs), rival.version, significance, stop_early)
 
 
-def decide(comparison: Comparison, rival: int, first_seed: int, significance: float) -> Trial:
-    return Trial(
-        rival=rival,
-        first_seed=first_seed,
-        pairs=comparison.pairs,
-        gain=comparison.gain.mean,
-        interval=comparison.gain.interval,
-        p_value=comparison.p_value,
-        won=comparison.p_value < significance,
-    )
+def decided(
+    play: PlayBoth, chosen: Sequence[Start], rival: int, significance: float, stop_early: bool
+) -> Trial:
+    looks = {int(part * len(chosen)): share for part, share in EARLY_LOOKS.items()}
+    looks = {count: share for count, share in looks.items() if stop_early and count >= FEWEST_PAIRS_A_LOOK}
+    for count, share in (looks | {len(chosen): 1 - sum(looks.values())}).items():
+        # A resumed run may hold more than this look's, and must decide as an unbroken one would.
+        sides = ({place: side[place] for place in side if place < count} for side in play(chosen[:count]))
+        comparison = compare(*sides)
+        p_value = min(1.0, comparison.p_value / share)
+        if p_value < significance or _is_hopeless(comparison, count / len(chosen)):
+            break
+    gain, won = comparison.gain, p_value < significance
+    return Trial(rival, chosen[0].seed, comparison.pairs, gain.mean, gain.interval, p_value, won)
+
+
+def _is_hopeless(so_far: Comparison, part: float) -> bool:
+    """Giving up can cost a win but never makes a false one. A candidate that is behind at half seldom wins."""
+    return so_far.p_value > (0.5 if part >= 1 / 2 else 0.975) and so_far.gain.mean < 0

@@ -39,6 +39,8 @@ class TuneRequest:
     """A prompt and its latent, to start from in place of the active skill."""
     budget: int | None = None
     """The most episodes that the rounds and the trial may play."""
+    stops_early: bool = True
+    """Whether the trial ends once it is decided."""
     untried: str | None = None
     """Why the candidate is to be stored with no trial and no score."""
 
@@ -70,7 +72,7 @@ def tune(workshop: Workshop, request: TuneRequest) -> TuneResult:
         "feedback": [course.feedback.name, course.feedback.digest],
         "entropy": entropy,
         "blind": request.is_blind,
-        "trial_pairs": request.trial_pairs,
+        "trial": [request.trial_pairs, request.stops_early],
         "report_episodes": request.report_episodes,
         "budget": request.budget,
         "watched": [course.watched, course.first_watched],
@@ -130,7 +132,9 @@ class _Tuning:
             if request.is_blind:
                 self._blind_pairs = blind_trial.play(run, candidate, rival, request.trial_pairs)
             elif not request.untried:
-                self._trial = hold_trial(run, candidate, rival, request.trial_pairs, request.significance)
+                self._trial = hold_trial(
+                    run, candidate, rival, request.trial_pairs, request.significance, request.stops_early
+                )
             self._candidate_scores = self._measure("after", candidate)
             self._weights_file = candidate.store_weights(run.workshop.bank.files)
         with self._lasting.replacing(learnt.lasting):

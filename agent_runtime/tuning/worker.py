@@ -8,7 +8,7 @@ from typing import Any
 
 from agent_runtime.contracts import AgentRuntimeError
 from agent_runtime.contracts.errors import describe
-from agent_runtime.tuning.jobs import HEARTBEAT_SECONDS, Order, Stage
+from agent_runtime.tuning.jobs import HEARTBEAT_SECONDS, Answer, Call, Order, Stage
 from agent_runtime.tuning.processes import tied_to_parent
 
 
@@ -34,9 +34,12 @@ class _Worker:
             if self._pool is not None:
                 self._pool.close()
 
-    def _carry_out(self, order: Order) -> None:
+    def _carry_out(self, order: Order | Call) -> None:
         from agent_runtime.tuning.play import EnvironmentPool
 
+        if isinstance(order, Call):
+            self._host.send(Answer(order.starts[0], order.function()))
+            return
         if self._backbone is None or self._backbone[0] != order.backbone:
             self._backbone = order.backbone, order.backbone.build()
         backbone = self._backbone[1]

@@ -10,6 +10,7 @@ def benchmarks() -> list[type[Benchmark]]:
     from agent_runtime_benchmarks.crashes import Crashes
     from agent_runtime_benchmarks.elicit import Elicit
     from agent_runtime_benchmarks.gains import Gains
+    from agent_runtime_benchmarks.growth import Growth
     from agent_runtime_benchmarks.host import HostSpeed
     from agent_runtime_benchmarks.labels import Labels
     from agent_runtime_benchmarks.latents_elsewhere import Robot, StoredOnly
@@ -19,7 +20,9 @@ def benchmarks() -> list[type[Benchmark]]:
     from agent_runtime_benchmarks.planning import PlanningSpeed
     from agent_runtime_benchmarks.prompts import Prompts
     from agent_runtime_benchmarks.skillforge import SkillForge
+    from agent_runtime_benchmarks.speed import Speed
     from agent_runtime_benchmarks.stock import Stock
+    from agent_runtime_benchmarks.thrift import Thrift
     from agent_runtime_benchmarks.update_speed import UpdateSpeed
 
     return [
@@ -43,4 +46,7 @@ def benchmarks() -> list[type[Benchmark]]:
         AppoSpeed,
         StoredOnly,
         Robot,
+        Speed,
+        Thrift,
+        Growth,
     ]

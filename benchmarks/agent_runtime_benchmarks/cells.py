@@ -4,14 +4,21 @@ import hashlib
 import json
 import logging
 import shutil
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import closing
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 from agent_runtime import Runtime, user_files
+from agent_runtime.config import Config
+from agent_runtime.contracts import no_progress
+from agent_runtime.plugin_host import PluginHost
 
 Figures = dict[str, Any]
+Wanted = tuple[str, str, Figures, Callable[[Runtime, Path], Figures]]
+"""The arguments of `Cells.get`."""
 
 log = logging.getLogger(__name__)
 
@@ -46,6 +53,25 @@ class Cells:
             {name: inputs}, task, lambda runtime, folder, _: {name: measure(runtime, folder)}
         )[name]
 
+    def get_all(self, wanted: Sequence[Wanted]) -> list[Figures]:
+        """Those that are missing are measured side by side: one on each core, or across a Ray cluster.
+
+        Each `measure` is pickled, and gets a runtime with one worker and the config's plugins.
+        """
+        scratch = self.folder / "scratch" / "probe"
+        with self._open_runtime(scratch / "skills.db") as runtime:
+            alone = runtime.config.model_copy(update={"executor": "local"})
+            theirs = Cells(partial(_with_one_worker, alone), self.folder.absolute(), self._backbone)
+            missing = [one for one in wanted if self._missing({one[0]: one[2]}, one[1], None, scratch)[0]]
+            calls = [partial(theirs.get, *one) for one in missing]
+            with closing(runtime.workbench.executor.call(calls)) as answers:
+                for done, (index, figures) in enumerate(answers, 1):
+                    self._keep(
+                        self._file(*missing[index][:2]), figures
+                    )  # Another machine may have measured it.
+                    runtime.workbench.progress("Measuring cells", done, len(missing))
+        return [json.loads(self._file(name, task).read_bytes()) for name, task, *_ in wanted]
+
     def get_each(
         self,
         inputs: Mapping[str, Figures],
@@ -57,14 +83,8 @@ class Cells:
             return {}
         definition = None if isinstance(task, str) else task
         task = task if isinstance(task, str) else f"{task['world']}.{task['name']}"
-        files = {name: self.folder / task / f"{name}.json" for name in inputs}
         scratch = self.folder / "scratch" / f"{task}-{next(iter(inputs))}"
-        conditions = self._conditions(task, definition, inputs, scratch / "probe")
-        missing = [
-            name
-            for name, file in files.items()
-            if not file.exists() or json.loads(file.read_bytes()).get("conditions") != conditions[name]
-        ]
+        missing, conditions = self._missing(inputs, task, definition, scratch / "probe")
         if missing:
             log.info("Measuring %s: %s", task, ", ".join(missing))
             folder = scratch / conditions[missing[0]]
@@ -73,12 +93,29 @@ class Cells:
                     runtime.add_task(definition)
                 measured = measure(runtime, folder, missing)
             for name in missing:
-                with user_files.replacing(files[name], [".json"]) as unfinished:
-                    unfinished.write_text(
-                        json.dumps({"conditions": conditions[name], **measured[name]}) + "\n"
-                    )
+                self._keep(self._file(name, task), {"conditions": conditions[name], **measured[name]})
         shutil.rmtree(scratch)
-        return {name: json.loads(file.read_bytes()) for name, file in files.items()}
+        return {name: json.loads(self._file(name, task).read_bytes()) for name in inputs}
+
+    def _file(self, name: str, task: str) -> Path:
+        return self.folder / task / f"{name}.json"
+
+    def _keep(self, file: Path, figures: Figures) -> None:
+        with user_files.replacing(file, [".json"]) as unfinished:
+            unfinished.write_text(json.dumps(figures) + "\n")
+
+    def _missing(
+        self, inputs: Mapping[str, Figures], task: str, definition: Figures | None, scratch: Path
+    ) -> tuple[list[str], dict[str, str]]:
+        """The names of those to measure, and the conditions of all."""
+        conditions, files = (
+            self._conditions(task, definition, inputs, scratch),
+            [self._file(n, task) for n in inputs],
+        )
+        kept = [file.exists() and json.loads(file.read_bytes()).get("conditions") for file in files]
+        return [
+            name for name, found in zip(inputs, kept, strict=True) if found != conditions[name]
+        ], conditions
 
     def _conditions(
         self, task: str, definition: Figures | None, inputs: Mapping[str, Figures], scratch: Path
@@ -87,6 +124,7 @@ class Cells:
             if definition is not None:
                 runtime.add_task(definition)
             config = runtime.config.model_dump(include={"trial", "report_episodes", "worlds", "optimizers"})
+            del config["trial"]["stop_early"]  # A cell that it bears on has it among its inputs.
             if runtime.task(task).task.reward:
                 del config["trial"]["blind_pairs"]  # It has no bearing on these.
             facts = [
@@ -101,3 +139,7 @@ class Cells:
             for name in inputs
         }
         return {name: hashlib.sha256(text.encode()).hexdigest()[:16] for name, text in texts.items()}
+
+
+def _with_one_worker(config: Config, bank: Path) -> Runtime:
+    return Runtime(config, bank, 1, no_progress, PluginHost(files=config.plugin_files()))

@@ -56,7 +56,7 @@ def _measure(task: str, runtime: Runtime, scratch: Path) -> Figures:
     config = ["--config", str(runtime.config.file)] if runtime.config.file.exists() else []
     with tempfile.TemporaryDirectory(dir=scratch.absolute()) as empty:
         program = [sys.executable, "-m", "agent_runtime", "--bank", f"{empty}/skills.db", *config]
-        figures = {f"tune {task}": _watch([*program, "tune", task], {"NUMBA_CACHE_DIR": empty})}
+        figures = {f"tune {task}": watch([*program, "tune", task], {"NUMBA_CACHE_DIR": empty})}
         for command in ("--help", "latent list"):
             times = [_time([*program, *command.split()]) for _ in range(QUICK_REPEATS)]
             figures[command] = {"seconds": statistics.median(times)}
@@ -69,7 +69,7 @@ def _time(command: list[str]) -> float:
     return time.monotonic() - began
 
 
-def _watch(command: list[str], variables: dict[str, str]) -> Figures:
+def watch(command: list[str], variables: dict[str, str]) -> Figures:
     """Memory is summed over processes: once with shared pages split among them, once with each paying."""
     began, peak, peak_resident = time.monotonic(), 0, 0
     with psutil.Popen(command, stdout=subprocess.DEVNULL, env=os.environ | variables) as process:

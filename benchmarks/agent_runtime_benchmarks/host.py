@@ -73,7 +73,7 @@ class HostSpeed(Benchmark):
 
     def _latency(self, runtime: Runtime, scratch: Path) -> Figures:
         folder, count, chance = scratch / str(time.time_ns()), self.settings.requests, random.Random(0)
-        self._fill(folder)
+        fill(folder, self.settings.tasks)
         frames = runtime.archive.steps(_one_episode(runtime))["observations"]
         with served(folder, {}) as (_, url), Client(url) as client, client.agent(TASK) as agent:
 
@@ -94,15 +94,6 @@ class HostSpeed(Benchmark):
                 raise AgentRuntimeError("The job ended before the reads did.")
         return {"times": times}
 
-    def _fill(self, folder: Path) -> None:
-        """Copies of a real task, its prompt and a really tuned skill."""
-        folder.mkdir(parents=True)
-        (folder / "small.yaml").write_text("trial: {pairs: 8}\nreport_episodes: 8")
-        with Runtime.open(folder / "skills.db", folder / "small.yaml", workers=1) as runtime:
-            runtime.tune(TASK, episodes=16)
-        with closing(sqlite3.connect(folder / "skills.db")) as connection:
-            connection.executescript(f"BEGIN; {_COPIES.format(tasks=self.settings.tasks)} COMMIT;")
-
     def _memory(self, _: Runtime, scratch: Path) -> Figures:
         total, memory, done = self.settings.jobs, [], 0
         config = {"workers": 1, "server": {"jobs_at_once": 2, "retention_megabytes": 1}}
@@ -120,6 +111,17 @@ class HostSpeed(Benchmark):
                 sizes = {"megabytes": host.memory_info().rss / 1e6, "descriptors": host.num_fds()}
                 memory.append({"jobs": (done := goal), **sizes, "threads": host.num_threads()})
         return {"memory": memory}
+
+
+def fill(folder: Path, tasks: int) -> Path:
+    """A new bank with copies of a real task, its prompt and a really tuned skill."""
+    folder.mkdir(parents=True)
+    (folder / "small.yaml").write_text("trial: {pairs: 8}\nreport_episodes: 8")
+    with Runtime.open(folder / "skills.db", folder / "small.yaml", workers=1) as runtime:
+        runtime.tune(TASK, rounds=8, episodes=8)
+    with closing(sqlite3.connect(folder / "skills.db")) as connection:
+        connection.executescript(f"BEGIN; {_COPIES.format(tasks=tasks)} COMMIT;")
+    return folder / "skills.db"
 
 
 def _one_episode(runtime: Runtime) -> Any:

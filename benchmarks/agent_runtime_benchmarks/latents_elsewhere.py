@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -23,25 +24,25 @@ class _Tuned(Benchmark):
         raise NotImplementedError
 
     def run(self, open_runtime: Callable[[Path], Any], folder: Path) -> Findings:
-        given, cells, rows = self.settings, Cells(open_runtime, folder), []
+        given, cells = self.settings, Cells(open_runtime, folder)
         tasks = cells.builtin_tasks([name if "." in name else f"{self.world}.{name}" for name in given.tasks])
-        for task, metric in cells.metrics(tasks).items():
-
-            def measure(runtime: Runtime, _: Path, task: str = task) -> Figures:
-                result = self.tune(runtime, task)
-                versions = {"before": 0, "after": result.candidate_version or 0}
-                return {"rounds": [asdict(one) for one in result.rounds]} | {
-                    when: runtime.evaluate(
-                        task, version=version, episodes=given.scored, seed=given.seed
-                    ).returns
-                    for when, version in versions.items()
-                }
-
-            cell = cells.get(f"{self.name}-{given.seed}", task, given.model_dump(exclude={"tasks"}), measure)
-            sides = (dict(enumerate(cell[when])) for when in ("before", "after"))
-            rows.append({"task": task, "metric": metric} | change(*sides))
+        name, inputs = f"{self.name}-{given.seed}", given.model_dump(exclude={"tasks"})
+        measured = cells.get_all([(name, task, inputs, partial(self._measure, task)) for task in tasks])
+        rows = [
+            {"task": task, "metric": metric}
+            | change(*(dict(enumerate(cell[when])) for when in ("before", "after")))
+            for (task, metric), cell in zip(cells.metrics(tasks).items(), measured, strict=True)
+        ]
         lines = [[row["task"].partition(".")[2], *change_cells(row, row["metric"])] for row in rows]
         return Findings({"rows": rows}, table(("Task", *CHANGE_HEADINGS), lines))
+
+    def _measure(self, task: str, runtime: Runtime, _: Path) -> Figures:
+        given, result = self.settings, self.tune(runtime, task)
+        versions = {"before": 0, "after": result.candidate_version or 0}
+        return {"rounds": [asdict(one) for one in result.rounds]} | {
+            when: runtime.evaluate(task, version=version, episodes=given.scored, seed=given.seed).returns
+            for when, version in versions.items()
+        }
 
 
 class StoredOnly(_Tuned):

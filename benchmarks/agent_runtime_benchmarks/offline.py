@@ -3,8 +3,9 @@
 import re
 import time
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -16,13 +17,14 @@ from agent_runtime.contracts import AnyCase, Benchmark, Findings
 from agent_runtime.figures import score
 from agent_runtime.tuning import tuner
 from agent_runtime.tuning.statistics import Estimate, estimate, estimate_over
-from agent_runtime_benchmarks.cells import Cells, Figures
+from agent_runtime_benchmarks.cells import Cells, Figures, Wanted
 from agent_runtime_benchmarks.tables import table
 
 ORACLE, CONTROL, APPO = "oracle", "zero-reward", "appo"
 METHODS = (ORACLE, CONTROL, "mr", "pt", "dppo", "ipl", APPO)
 TASKS = """dial_turn drawer_open lever_pull button_press_topdown button_press_topdown_wall box_close sweep
 sweep_into"""
+USUAL_LAMBDA = 0.03
 LEAST_LEAD = 0.15
 """By which the oracle must beat the control, with an interval clear of 0, for a data set to be used."""
 _SMALL = {"tasks": TASKS.split()[:4], "labels": [500], "seeds": 3, "episodes": 200, "lambdas": [0, 0.01, 0.1]}
@@ -39,6 +41,32 @@ PRESETS: dict[str, dict[str, Any]] = {
         "sizes": {"steps": 2, "reward_epochs": 1, "reward_width": 8},
     },
 }
+
+
+Arm = tuple[str, str, int | None, float | None]
+"""A task, a method, its labels, and any other lambda than the usual."""
+
+
+@dataclass(frozen=True)
+class _Source:
+    """A task's data set. It is the same wherever it is made, and its file spares making it again."""
+
+    task: str
+    episodes: int
+    file: Path
+
+    def bring(self, runtime: Runtime) -> None:
+        if self.file.exists():
+            if not runtime.archive.of(self.task, source="dataset", limit=1):
+                runtime.datasets.import_minari(self.task, self.file)
+            return
+        if not runtime.archive.of(self.task, source="dataset", offset=self.episodes - 1):
+            runtime.collect(self.task, episodes=self.episodes, seed=0, scripted=True)
+        runtime.datasets.export_minari(self.task, self.file)
+
+    def describe(self, runtime: Runtime, _: Path) -> Figures:
+        self.bring(runtime)
+        return {"behaviour": np.mean([one.score for one in runtime.archive.of(self.task, source="dataset")])}
 
 
 class Offline(Benchmark):
@@ -58,39 +86,31 @@ class Offline(Benchmark):
     def run(self, open_runtime: Callable[[Path], Any], folder: Path) -> Findings:
         given = self.settings
         self._plan = plan = PRESETS[given.preset] | given.model_dump(exclude_none=True)
-        self._cells, self._open_runtime = Cells(open_runtime, folder), open_runtime
+        self._cells = Cells(open_runtime, folder)
         tasks = self._cells.builtin_tasks([f"metaworld.{name}" for name in plan["tasks"]])
-        data = {task: self._data(task) for task in tasks}
+        made = self._cells.get_all([self._data(task) for task in tasks])
+        # Whether a data set is used is settled before any method that learns from labels sees it.
+        runs = self._runs([(task, name, None, None) for task in tasks for name in (ORACLE, CONTROL)])
+        data = {task: _judged(task, cell["behaviour"], runs) for task, cell in zip(tasks, made, strict=True)}
         used = [task for task in tasks if data[task]["accepted"] or given.preset == "quick"]
+        places = [(task, labels) for labels in plan["labels"] for task in used]
+        runs |= self._runs([(task, name, labels, None) for task, labels in places for name in given.methods])
         rows = [
             {"task": task, "labels": labels}
-            | {name: self._runs(task, name, {"labels": labels}) for name in (ORACLE, CONTROL, *given.methods)}
-            for labels in plan["labels"]
-            for task in used
+            | {name: runs[task, name, None, None] for name in (ORACLE, CONTROL)}
+            | {name: runs[task, name, labels, None] for name in given.methods}
+            for task, labels in places
         ]
-        ablation = {
-            value: self._runs(
-                task, APPO, {"labels": plan["labels"][0]} | ({} if value == 0.03 else {"conservatism": value})
-            )
+        arms = {
+            value: (task, APPO, plan["labels"][0], None if value == USUAL_LAMBDA else value)
             for task in used[: bool(plan["lambdas"])]
-            for value in sorted({*plan["lambdas"], 0.03})
+            for value in sorted({*plan["lambdas"], USUAL_LAMBDA})
         }
+        runs |= self._runs(list(arms.values()))
+        ablation = {value: runs[arm] for value, arm in arms.items()}
         figures = {"data": data, "rows": rows, "lambdas": {str(key): one for key, one in ablation.items()}}
         parts = [_data_table(data), *([_main_table(rows, data)] if rows else [])]
         return Findings(figures, "\n\n".join(parts + ([_ablation_table(ablation)] if ablation else [])))
-
-    def _data(self, task: str) -> Figures:
-        """Whether a data set is used is settled before any method that learns from labels sees it."""
-
-        def describe(runtime: Runtime, _: Path) -> Figures:
-            self._bring_data(runtime, task)
-            return {"behaviour": np.mean([one.score for one in runtime.archive.of(task, source="dataset")])}
-
-        cell = self._cells.get(f"data-{self._plan['episodes']}", task, self._recipe(task), describe)
-        oracle, control = (_successes(self._runs(task, name, {})) for name in (ORACLE, CONTROL))
-        lead = estimate([a - b for a, b in zip(oracle, control, strict=True)])
-        accepted = lead.mean >= LEAST_LEAD and (lead.interval is None or lead.interval[0] > 0)
-        return {"behaviour": cell["behaviour"], "lead": vars(lead), "accepted": bool(accepted)}
 
     def _recipe(self, task: str) -> Figures:
         from agent_runtime_plugins.worlds.metaworld import behaviours
@@ -100,39 +120,54 @@ class Offline(Benchmark):
             "recipe": vars(behaviours.recipe_of(task.partition(".")[2])),
         }
 
-    def _bring_data(self, runtime: Runtime, task: str) -> None:
-        name = re.sub(r"\W+", "-", f"{task} {list(self._recipe(task).values())}")[-200:]
-        file = self._cells.folder / "scratch" / "data" / f"{name}.zip"
-        if not file.exists():
-            with self._open_runtime(file.with_suffix(".db")) as maker:
-                if not maker.archive.of(task, source="dataset", offset=self._plan["episodes"] - 1):
-                    maker.collect(task, episodes=self._plan["episodes"], seed=0, scripted=True)
-                maker.datasets.export_minari(task, file)
-        runtime.datasets.import_minari(task, file)
+    def _source(self, task: str) -> _Source:
+        name = re.sub(r"\W+", "-", f"{task} {list(self._recipe(task).values())}")
+        return _Source(
+            task, self._plan["episodes"], self._cells.folder.absolute() / "scratch" / f"{name}.zip"
+        )
 
-    def _runs(self, task: str, method: str, changes: Figures) -> list[Figures]:
-        plan, changes = self._plan, {} if method in (ORACLE, CONTROL) else changes
-        settings = plan["sizes"] | changes
+    def _data(self, task: str) -> Wanted:
+        return f"data-{self._plan['episodes']}", task, self._recipe(task), self._source(task).describe
 
-        def train(seed: int, runtime: Runtime, _: Path) -> Figures:
-            self._bring_data(runtime, task)
-            began, workbench, entry = time.monotonic(), runtime.workbench, runtime.task(task)
-            assignment = workbench.assign(entry, None)
-            chosen = tune_requests.choose(workbench, method, "policy", settings)
-            course = tune_requests.course(workbench, assignment, chosen, "stored", plan["rounds"], None)
-            first = plan["rounds"] - plan["watched_rounds"] + 1
-            course = replace(course, watched=plan["watched"], first_watched=first)
-            request = tune_requests.request(workbench, assignment, course, None, seed, "none", None)
-            rounds = [
-                one.metrics for one in tuner.tune(workbench.workshop(entry, assignment), request).rounds
-            ]
-            success = np.mean([one["watched_score"] for one in rounds[first - 1 :]])
-            return {"success": success, "seconds": round(time.monotonic() - began), "rounds": rounds}
-
+    def _runs(self, arms: list[Arm]) -> dict[Arm, list[Figures]]:
+        plan, wanted = self._plan, []
         terms = {key: plan[key] for key in ("rounds", "watched_rounds", "watched")}
-        inputs = self._recipe(task) | terms | {"settings": settings}
-        name = "-".join(map(str, [self.settings.preset, method, *changes.values()]))
-        return [self._cells.get(f"{name}-{n}", task, inputs, partial(train, n)) for n in range(plan["seeds"])]
+        for task, method, *given in arms:
+            changes = {
+                key: one
+                for key, one in zip(("labels", "conservatism"), given, strict=True)
+                if one is not None
+            }
+            name = "-".join([self.settings.preset, method, *(f"{one:g}" for one in changes.values())])
+            inputs = self._recipe(task) | terms | {"settings": plan["sizes"] | changes}
+            train = partial(_train, self._source(task), method, inputs)
+            wanted += [
+                (f"{name}-{seed}", task, inputs, partial(train, seed)) for seed in range(plan["seeds"])
+            ]
+        cells = iter(self._cells.get_all(wanted))
+        return {arm: list(islice(cells, plan["seeds"])) for arm in arms}
+
+
+def _train(source: _Source, method: str, inputs: Figures, seed: int, runtime: Runtime, _: Path) -> Figures:
+    """Its success is the mean of the last few checkpoints', since that swings from one to the next."""
+    source.bring(runtime)
+    began, workbench, entry = time.monotonic(), runtime.workbench, runtime.task(source.task)
+    assignment = workbench.assign(entry, None)
+    chosen = tune_requests.choose(workbench, method, "policy", inputs["settings"])
+    course = tune_requests.course(workbench, assignment, chosen, "stored", inputs["rounds"], None)
+    first = inputs["rounds"] - inputs["watched_rounds"] + 1
+    course = replace(course, watched=inputs["watched"], first_watched=first)
+    request = tune_requests.request(workbench, assignment, course, None, seed, "none", None)
+    rounds = [one.metrics for one in tuner.tune(workbench.workshop(entry, assignment), request).rounds]
+    success = np.mean([one["watched_score"] for one in rounds[first - 1 :]])
+    return {"success": success, "seconds": round(time.monotonic() - began), "rounds": rounds}
+
+
+def _judged(task: str, behaviour: float, runs: dict[Arm, list[Figures]]) -> Figures:
+    oracle, control = (_successes(runs[task, name, None, None]) for name in (ORACLE, CONTROL))
+    lead = estimate([a - b for a, b in zip(oracle, control, strict=True)])
+    accepted = lead.mean >= LEAST_LEAD and (lead.interval is None or lead.interval[0] > 0)
+    return {"behaviour": behaviour, "lead": vars(lead), "accepted": bool(accepted)}
 
 
 def _successes(runs: list[Figures]) -> list[float]:

@@ -1,7 +1,7 @@
 """Real processes against one bank: killed, crowded and out of space."""
 
+import os
 import random
-import sqlite3
 import subprocess
 import sys
 import time
@@ -9,16 +9,17 @@ from contextlib import closing
 from pathlib import Path
 
 import numpy as np
+import pytest
 
-from latent_store import Bank, Lineage
+from latent_store import Bank, Lineage, upkeep
 
 LINEAGE = Lineage("a.b", "ffff", "toy")
 WRITER = """
-import itertools, sys, time
+import os, sys
 import numpy as np
 from latent_store import Bank, BankError, Lineage
 
-bank, lineage = Bank("skills.db"), Lineage("a.b", "ffff", "toy")
+bank, lineage = Bank(os.environ["BANK"]), Lineage("a.b", "ffff", "toy")
 
 def add(write, value, size=512):
     revision = write.tasks.save("a.b", {})
@@ -28,16 +29,19 @@ def add(write, value, size=512):
 """
 
 
+@pytest.fixture(autouse=True)
+def named_bank(location, monkeypatch):
+    monkeypatch.setenv("BANK", location)
+
+
 def start(script, *arguments):
     command = [sys.executable, "-u", "-c", WRITER + script, *map(str, arguments)]
     return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
 
 
 def sound_versions():
-    with closing(sqlite3.connect("skills.db")) as connection:
-        assert connection.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
-        assert connection.execute("PRAGMA foreign_key_check").fetchall() == []
-    with closing(Bank("skills.db")) as bank, bank.read() as view:
+    with closing(Bank(os.environ["BANK"])) as bank, bank.read() as view:
+        assert upkeep.check(bank, lambda *_: None).faults == []
         versions = view.skills.versions(LINEAGE)
         assert [skill.version for skill in versions] == list(range(len(versions)))
         assert [entry.version for entry in view.skills.history(LINEAGE)] == list(range(len(versions)))
@@ -65,7 +69,7 @@ for count in range(10):
     assert sorted(skill.latent[0] for skill in sound_versions()) == list(range(160))
 
 
-def test_a_write_killed_half_way_leaves_no_trace():
+def test_a_write_killed_half_way_leaves_no_trace(location):
     script = """
 with bank.write() as write:
     add(write, 1)
@@ -77,7 +81,8 @@ with bank.write() as write:
 """
     with start(script) as writer:
         assert writer.stdout.readline() == "half way\n"
-        assert Path("skills.db-wal").stat().st_size > 5_000_000, "Uncommitted pages should be on disk."
+        if location == "skills.db":
+            assert Path("skills.db-wal").stat().st_size > 5_000_000, "Uncommitted pages should be on disk."
         writer.kill()
     assert [skill.latent[0] for skill in sound_versions()] == [1]
 
@@ -102,6 +107,7 @@ while True:
         assert [skill.latent[0] for skill in versions] == [1, 2] * (len(versions) // 2)
 
 
+@pytest.mark.parametrize("location", ["skills.db"])
 def test_a_full_disk_is_named_and_costs_nothing():
     script = """
 import resource

@@ -11,8 +11,8 @@ ONES = np.ones(4, np.float32)
 
 
 @pytest.fixture
-def bank():
-    bank = Bank("skills.db")
+def bank(location):
+    bank = Bank(location)
     yield bank
     bank.close()
 

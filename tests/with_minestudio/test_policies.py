@@ -135,7 +135,7 @@ def test_every_optimizer_works(load, name):
     backbone = load(name)
     latent, episodes = played(backbone, 4, 5)
     for optimizer in HOST.classes("optimizer").values():
-        if optimizer.offline:
+        if optimizer.offline or optimizer.name == "cma-es":  # Neither steps by KL.
             continue
         lasting = {}
         for task in ("first", "second")[: 1 + optimizer.shares_weights]:

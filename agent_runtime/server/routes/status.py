@@ -1,6 +1,7 @@
 """The host's health, metrics and plugins."""
 
 import json
+import os
 import subprocess
 import sys
 import threading
@@ -48,12 +49,15 @@ def list_worlds(host: TheHost) -> Any:
 def list_plugins(host: TheHost) -> Any:
     """As the next job would find them. They are loaded in a new process, so this takes seconds."""
     config = host.runtime.config.source
-    command = [sys.executable, "-P", "-m", "agent_runtime", "--bank", str(host.bank.path)]
+    command = [sys.executable, "-P", "-m", "agent_runtime"]
     command += [*(["--config", config] if config else []), "plugins", "--json"]
     if not _listing.acquire(blocking=False):
         raise HTTPException(429, "The plugins are being listed for another request. Try again in a moment.")
     try:
-        listed = subprocess.run(command, capture_output=True, timeout=SECONDS_TO_LIST_PLUGINS, check=True)
+        variables = os.environ | {"AGENT_RUNTIME_BANK": host.bank.location}
+        listed = subprocess.run(
+            command, env=variables, capture_output=True, timeout=SECONDS_TO_LIST_PLUGINS, check=True
+        )
         return json.loads(listed.stdout)
     except (subprocess.SubprocessError, ValueError):
         raise HTTPException(424, "A plugin hung or died as it loaded. Run `agent-runtime plugins`.") from None

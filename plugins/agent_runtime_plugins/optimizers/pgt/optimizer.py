@@ -49,6 +49,7 @@ class Pgt(PgtObjective):
             usual,
             rounds=self.settings.rounds or usual.rounds,
             episodes=self.settings.episodes or usual.episodes,
+            stops_at_plateau=usual.stops_at_plateau and not self.settings.rounds,
             fewest_pairs=0 if self.settings.episodes else usual.fewest_pairs,
         )
 

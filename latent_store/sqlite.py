@@ -18,11 +18,14 @@ BUSY_SECONDS = 60
 log = logging.getLogger(__name__)
 
 
-class Database:
+class Sqlite:
     """The file is made by the first write. Until then it reads as an empty bank."""
 
-    def __init__(self, path: Path, files: Files) -> None:
-        self._path, self._files = path, files
+    is_shared = False
+
+    def __init__(self, path: Path) -> None:
+        self._path, self.name, self.location = path, str(path), str(path)
+        self.files = Files(self.name, path.with_name(f"{path.name}.files"))
         # With no isolation level, the driver begins no transactions of its own.
         options = {"timeout": BUSY_SECONDS, "isolation_level": None}
         # The pool has no limit, or writers that wait for their turn could leave readers no connection.
@@ -40,7 +43,7 @@ class Database:
                     connection.exec_driver_sql("BEGIN")
                     yield connection
             else:
-                with _empty_bank() as connection:
+                with empty_bank() as connection:
                     yield connection
 
     @contextmanager
@@ -58,6 +61,18 @@ class Database:
     def close(self) -> None:
         self._engine.dispose()
 
+    def faults(self, connection: Connection) -> list[str]:
+        found = [
+            line for line in connection.exec_driver_sql("PRAGMA integrity_check").scalars() if line != "ok"
+        ]
+        loose = connection.exec_driver_sql("PRAGMA foreign_key_check")
+        return found + [
+            f"Row {row[1]} of {row[0]} points to a row of {row[2]} that is gone." for row in loose
+        ]
+
+    def after_copy(self, connection: Connection) -> None:
+        """SQLite goes on from the highest number by itself."""
+
     def _prepare(self, create: bool) -> bool:
         """Make or upgrade the schema if need be, and say whether there is one."""
         with self._preparing:
@@ -71,7 +86,7 @@ class Database:
 
                 if revision is not None:
                     migrations.refuse_newer(self._path, revision)
-                with self._files.lock("schema"), self._engine.connect() as connection:
+                with self.files.lock("schema"), self._engine.connect() as connection:
                     # Another process may have done the work while this one waited.
                     if (revision := self._revision()) != schema.REVISION:
                         migrations.upgrade(connection, self._path, revision)
@@ -102,7 +117,7 @@ def _configure(connection: sqlite3.Connection, _record: object) -> None:
 
 
 @contextmanager
-def _empty_bank() -> Iterator[Connection]:
+def empty_bank() -> Iterator[Connection]:
     engine = create_engine("sqlite://")
     try:
         with engine.begin() as connection:

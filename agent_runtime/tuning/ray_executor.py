@@ -1,0 +1,93 @@
+"""Plays episodes on a Ray cluster. Each Ray task minds a worker like a local one, so deadlines still hold."""
+
+import logging
+import sys
+from collections.abc import Generator
+from functools import cached_property
+from importlib.util import find_spec
+from typing import Any
+
+from agent_runtime.contracts import AgentRuntimeError
+from agent_runtime.contracts.errors import describe
+from agent_runtime.tuning.executors import Executor, Waiting
+from agent_runtime.tuning.jobs import Lost
+from agent_runtime.tuning.worker_process import Parcel, WorkerProcess, await_any
+
+RETRIES = 3
+"""By Ray, of a whole share whose node is lost. So it is played with the same neighbours, and rounds alike."""
+SECONDS_BETWEEN_LOOKS = 5
+_kept: list[WorkerProcess] = []
+"""In a Ray worker, from one task to the next, since a backbone or a game may take long to load."""
+
+
+class RayExecutor(Executor):
+    """It joins the cluster when first needed."""
+
+    def __init__(self, address: str) -> None:
+        super().__init__()
+        self._address, self._has_joined = address, False
+
+    def close(self) -> None:
+        if self._has_joined:
+            self._ray.shutdown()
+            self._has_joined = False
+            del self._ray
+
+    @cached_property
+    def _ray(self) -> Any:
+        if not find_spec("ray"):
+            raise AgentRuntimeError("`executor: ray` needs Ray. Run `pip install 'agent-runtime[ray]'`.")
+        import ray
+
+        if not ray.is_initialized():
+            try:
+                ray.init(self._address, logging_level=logging.ERROR, log_to_driver=False)
+            except (OSError, ValueError, RuntimeError) as error:
+                raise AgentRuntimeError(
+                    f"Cannot join the Ray cluster at {self._address!r} ({describe(error)[:200]}). "
+                    "Start one with `ray start --head`, or correct `ray_address`."
+                ) from error
+            self._has_joined = True
+        return ray
+
+    def _work_off(self, waiting: Waiting, copies: int | None) -> Generator[list[Any], None, None]:
+        if not waiting:
+            return
+        ray = self._ray
+        task, under_way = ray.remote(num_cpus=1, max_retries=RETRIES)(_carry_out), {}
+        try:
+            while waiting or under_way:
+                # Enough to keep every core busy, and so few that results do not pile up.
+                while waiting and len(under_way) <= 2 * ray.cluster_resources().get("CPU", 0):
+                    parcel = Parcel.of(waiting.popleft())
+                    under_way[task.remote(parcel, sys.path)] = parcel.starts
+                for finished in ray.wait(list(under_way), timeout=SECONDS_BETWEEN_LOOKS)[0]:
+                    starts = under_way.pop(finished)
+                    try:
+                        arrived = ray.get(finished)
+                    except ray.exceptions.RayError as error:
+                        arrived = [Lost(start, describe(error)[-500:]) for start in starts]
+                    if isinstance(arrived, AgentRuntimeError):
+                        raise arrived
+                    yield arrived
+        finally:
+            for unfinished in under_way:
+                ray.cancel(unfinished, force=True)
+
+
+def _carry_out(parcel: Parcel, import_path: list[str]) -> list[Any] | AgentRuntimeError:
+    sys.path += [folder for folder in import_path if folder not in sys.path]
+    worker, arrived = _kept.pop() if _kept else WorkerProcess(), []
+    try:
+        worker.assign(parcel)
+        while worker.owed:
+            await_any([worker])
+            arrived += worker.results()
+    except AgentRuntimeError as error:
+        return error
+    finally:
+        if worker.owed:
+            worker.stop()
+        elif not worker.connection.closed:
+            _kept.append(worker)
+    return arrived

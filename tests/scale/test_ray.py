@@ -1,0 +1,65 @@
+"""A real cluster on loopback: two nodes of one core each."""
+
+import os
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from agent_runtime import AgentRuntimeError
+
+pytestmark = pytest.mark.own_workers
+
+
+@pytest.fixture
+def cluster(monkeypatch):
+    monkeypatch.setenv("RAY_USAGE_STATS_ENABLED", "0")
+    monkeypatch.setenv(
+        "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0"
+    )  # By which Ray takes loopback for its address.
+    from ray.cluster_utils import Cluster
+
+    small = {"object_store_memory": 80 * 2**20, "node_ip_address": "127.0.0.1"}
+    quick = {"health_check_initial_delay_ms": 0, "health_check_period_ms": 500}
+    started = Cluster(
+        True, head_node_args=small | {"num_cpus": 1, "include_dashboard": False, "_system_config": quick}
+    )
+    started.add_node(num_cpus=1, **small)
+    yield started
+    started.shutdown()
+
+
+def test_a_lost_node_costs_only_a_retry(open_toy, cluster):
+    def kill_a_node(stage, done, total):
+        if stage == "Round 2 of 2" and 0 < done < total and cluster.worker_nodes:
+            cluster.remove_node(next(iter(cluster.worker_nodes)), allow_graceful=False)
+
+    config = {"executor": "ray", "ray_address": cluster.address}
+    local, spread = open_toy("local.db"), open_toy("ray.db", config=config, progress=kill_a_node)
+    parents = dict(spread.workbench.executor.call([partial(_after_a_while, os.getppid)] * 4))
+    assert len(parents) == 4 and len(set(parents.values())) == 2
+    ours, theirs = (runtime.tune("walk", rounds=2, episodes=128) for runtime in (local, spread))
+    assert not cluster.worker_nodes and ours == theirs and theirs.promoted and theirs.lost == 0
+    for first, second in zip(local.episodes("walk"), spread.episodes("walk"), strict=True):
+        assert first.seed == second.seed and np.array_equal(first.observations(), second.observations())
+
+    spread.add_task(
+        {
+            "name": "frail",
+            "prompt": "walk",
+            "reward": {"right": 1},
+            "setup": {"fault": "die", "once": str(Path("struck").absolute())},
+        }
+    )
+    assert spread.evaluate("frail", episodes=4).lost == 0 and Path("struck").exists()
+    with pytest.raises(AgentRuntimeError, match="ZeroDivisionError"):
+        list(spread.workbench.executor.call([lambda: 1 / 0]))
+    spread.close()
+
+
+def _after_a_while(function):
+    import time
+
+    time.sleep(2)
+    return function()

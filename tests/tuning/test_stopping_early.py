@@ -1,0 +1,53 @@
+"""Trials that end once they are decided, and rounds that end at a plateau."""
+
+import numpy as np
+import pytest
+
+import toys
+from agent_runtime.contracts import Candidate, Optimizer, Schedule
+from agent_runtime.tuning import starts, trial
+
+CHOSEN = starts.for_trial(0, 512)
+
+
+def trials(lead, count, stop_early=True, draw=None):
+    chance, held = np.random.default_rng(0), []
+    for _ in range(count):
+        before, after = (
+            dict(enumerate(draw(chance) if draw else chance.normal(mean, 1, 512))) for mean in (0, lead)
+        )
+        held.append(trial.decided(lambda _, both=(before, after): both, CHOSEN, 0, 0.05, stop_early))
+    return np.mean([one.won for one in held]), np.mean([one.pairs for one in held])
+
+
+@pytest.mark.parametrize("draw", [None, lambda chance: 1.0 * (chance.random(512) < 0.1)])
+def test_a_candidate_that_is_no_better_wins_no_more_often_than_the_level(draw):
+    assert 0.02 < trials(0, 1500, draw=draw)[0] <= 0.05
+
+
+def test_clear_cases_end_early_and_close_ones_lose_little_power():
+    assert trials(1.5, 20) == (1, 64) and trials(-1.5, 20) == (0, 64)
+    (early, used), (whole, _) = (trials(0.16, 400, stop_early) for stop_early in (True, False))
+    assert early > whole - 0.06 and used < 450
+
+
+def test_only_the_pairs_that_decide_are_played(open_toy):
+    runtime = open_toy(config={"trial": {"pairs": 512}})
+    result = runtime.tune("walk", optimizer="given", settings={"latent": toys.GO_RIGHT.tolist()})
+    assert result.promoted and (result.trial.pairs, result.episodes_used) == (64, 4 + 2 * 64)
+    assert runtime.check_bank().rows["episodes"] == result.episodes_used + 2 * 24
+
+
+@pytest.mark.parametrize(("rounds", "held"), [(None, [1, 2, 3, 4, 5, 9]), (7, [1, 2, 3, 4, 5, 6, 7])])
+def test_a_plateau_skips_to_the_last_round_unless_the_rounds_are_given(open_toy, rounds, held):
+    class Arrived(Optimizer):
+        name = "arrived"
+
+        def schedule(self, task, world):
+            return Schedule(rounds=9, episodes=8, stops_at_plateau=True)
+
+        def improve(self, this_round):
+            return Candidate(toys.GO_RIGHT + this_round.number * (toys.GO_RIGHT > 0))
+
+    runtime = open_toy(plugins=[toys.plugin_of(optimizers=[Arrived])])
+    assert [one.number for one in runtime.tune("walk", optimizer="arrived", rounds=rounds).rounds] == held
