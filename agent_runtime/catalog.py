@@ -101,6 +101,8 @@ class Catalog:
         configured = {key: entry[key] for key in entry.keys() - {"plugin", *overrides}}
         source = f"Settings of {kind} {name!r}" if overrides or not entry else self._source(kind, name)
         model = self.plugin_class(kind, name).Settings
+        if kind == "backbone" and "device" in model.model_fields and self._config.device != "auto":
+            configured = {"device": self._config.device} | configured
         settings = validate(model, configured | overrides, source)
         if model.model_config.get("extra", "ignore") == "ignore":  # As a plain pydantic model would.
             known = {one for key, field in model.model_fields.items() for one in (key, field.alias or key)}

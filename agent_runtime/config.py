@@ -8,6 +8,7 @@ from pydantic import Field, PrivateAttr, field_validator
 
 from agent_runtime import yaml_files
 from agent_runtime.contracts import AnyCase, Settings, validate
+from agent_runtime.contracts.devices import Device
 from agent_runtime.contracts.settings import Count
 
 DEFAULT_FILE = Path("runtime.yaml")
@@ -46,6 +47,8 @@ class Config(Settings):
     optimizer: Name = _DEFAULTS["optimizer"]
     planner: Name = _DEFAULTS["planner"]
     workers: Count | None = Field(default=None, ge=1, le=MOST_WORKERS)
+    side_by_side: Count | None = Field(default=None, ge=1, le=1024)
+    device: Device = "auto"
     executor: Annotated[Literal["local", "ray"], AnyCase] = "local"
     ray_address: str = "auto"
     trial: TrialSettings = Field(default_factory=TrialSettings)

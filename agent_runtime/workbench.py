@@ -36,6 +36,7 @@ class Workbench:
         self.tasks = TaskLibrary(self.bank, self.catalog, config.world)
         own = RayExecutor(config.ray_address) if config.executor == "ray" else LocalExecutor(workers)
         self.executor, self._is_lent = lent or own, lent is not None
+        self.executor.side_by_side = config.side_by_side
         self.on_finish: OnFinish | None = None
 
     @property

@@ -12,7 +12,7 @@ from typing import Any
 from agent_runtime.contracts import AgentRuntimeError
 from agent_runtime.tuning.jobs import Blueprint, Call, Job, Lost, Order, Start
 
-FEWEST_SIDE_BY_SIDE, MOST_SIDE_BY_SIDE = 8, 32
+FEWEST_SIDE_BY_SIDE, MOST_SIDE_BY_SIDE = 8, 64
 MOST_STEPS_HELD = 8000
 FEWEST_SHARES = 8
 ATTEMPTS = 3
@@ -20,6 +20,9 @@ Waiting = deque[Order | Call]
 
 
 class Executor(ABC):
+    side_by_side: int | None = None
+    """Episodes in a share. More are quicker, and leave work for fewer workers."""
+
     def __init__(self) -> None:
         self._turn = threading.Lock()
 
@@ -59,10 +62,10 @@ class Executor(ABC):
         """For a light world it does not depend on the workers, so neither do rounding errors."""
         even = math.ceil(episodes / FEWEST_SHARES)
         if job.world.max_copies is None:  # A pass of a policy costs little less for two than for eight.
-            even = max(even, FEWEST_SIDE_BY_SIDE)
+            even = self.side_by_side or min(max(even, FEWEST_SIDE_BY_SIDE), MOST_SIDE_BY_SIDE)
         else:
-            even = min(even, self._copies_a_worker(job.world.max_copies))
-        return max(1, min(MOST_SIDE_BY_SIDE, even, MOST_STEPS_HELD // job.work.steps_held))
+            even = min(self.side_by_side or even, self._copies_a_worker(job.world.max_copies))
+        return max(1, min(even, MOST_STEPS_HELD // job.work.steps_held))
 
     def _settle(
         self, shares: list[list[Start]], order: Callable[[list[Start]], Order | Call], copies: int | None

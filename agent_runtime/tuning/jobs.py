@@ -66,7 +66,7 @@ class Rollout:
 
     @property
     def steps_held(self) -> int:
-        return self.task.horizon
+        return self.task.horizon if self.keep_steps else 1
 
     def play(self, stage: Stage, starts: Sequence[Start]) -> Iterator[Played | Lost]:
         from agent_runtime.tuning.play import Life, play

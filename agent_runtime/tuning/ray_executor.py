@@ -10,7 +10,7 @@ from typing import Any
 from agent_runtime.contracts import AgentRuntimeError
 from agent_runtime.contracts.errors import describe
 from agent_runtime.tuning.executors import Executor, Waiting
-from agent_runtime.tuning.jobs import Lost
+from agent_runtime.tuning.jobs import Lost, Start
 from agent_runtime.tuning.worker_process import Parcel, WorkerProcess, await_any
 
 RETRIES = 3
@@ -54,7 +54,8 @@ class RayExecutor(Executor):
         if not waiting:
             return
         ray = self._ray
-        task, under_way = ray.remote(num_cpus=1, max_retries=RETRIES)(_carry_out), {}
+        task = ray.remote(num_cpus=1, max_retries=RETRIES)(_carry_out)
+        under_way: dict[Any, list[Start]] = {}
         try:
             while waiting or under_way:
                 # Enough to keep every core busy, and so few that results do not pile up.

@@ -13,7 +13,7 @@ from agent_runtime.tuning.statistics import Comparison, Interval, compare
 EARLY_LOOKS = {1 / 8: 0.05, 1 / 4: 0.05, 1 / 2: 0.1}
 """By the share of pairs played, the share of the significance level that is spent there.
 
-The last look gets the rest. The shares sum to 1, so the chance of a false win at any look is within the level.
+The last look gets the rest, so the chance of a false win at any of them is within the level.
 """
 FEWEST_PAIRS_A_LOOK = 64
 Scores = Mapping[int, float]
@@ -52,9 +52,8 @@ def hold_trial(
     run: Run, candidate: Player, rival: Player, pairs: int, significance: float, stop_early: bool
 ) -> Trial:
     def play(chosen: Sequence[Start]) -> tuple[Scores, Scores]:
-        return run.scores("Trial: active skill", rival, chosen), run.scores(
-            "Trial: candidate", candidate, chosen
-        )
+        before = run.scores("Trial: active skill", rival, chosen)
+        return before, run.scores("Trial: candidate", candidate, chosen)
 
     assert rival.version is not None
     return decided(play, fresh_starts(run, pairs), rival.version, significance, stop_early)
@@ -77,5 +76,5 @@ def decided(
 
 
 def _is_hopeless(so_far: Comparison, part: float) -> bool:
-    """Giving up can cost a win but never makes a false one. A candidate that is behind at half seldom wins."""
+    """Giving up can cost a win but never makes a false one. One that is behind at half seldom wins."""
     return so_far.p_value > (0.5 if part >= 1 / 2 else 0.975) and so_far.gain.mean < 0

@@ -17,7 +17,8 @@ from agent_runtime_benchmarks.cells import Cells, Figures
 from agent_runtime_benchmarks.tables import table
 
 Replay = tuple[int, list[int]]
-TURNS = 3
+TURNS, STOCK_EACH = 5, 16
+LIMIT, STOCK = "The simulator alone, as we run it", "The stock simulator alone"
 OURS: dict[str, dict[str, Any]] = {
     "Ours, 1 round": {"rounds": 1, "judge": "none"},
     "Ours, 2 rounds": {"rounds": 2, "judge": "none"},
@@ -32,7 +33,7 @@ class Speed(Benchmark):
 
     class Settings(contracts.Settings):
         task: str = Field(default="collect_wood", description="One of Crafter's, with no set-up.")
-        episodes: int = Field(default=256, ge=2, description="In each timing of rollouts.")
+        episodes: int = Field(default=512, ge=2, description="In each timing of rollouts.")
         plain: tuple[int, int, int] = Field(default=(3, 100, 50), description="Rounds, episodes and epochs.")
         scored: int = Field(default=1000, ge=2)
 
@@ -44,8 +45,11 @@ class Speed(Benchmark):
         )["rates"]
         inputs = given.model_dump(include={"plain", "scored"})
         tunings = cells.get("speed-tuning", task, inputs, partial(self._tunings, task))["rows"]
-        limit, plain = next(iter(rates.values())), tunings[0]["seconds"]
-        first = [(name, f"{rate:,.0f}", f"{rate / limit:.0%}") for name, rate in rates.items()]
+        plain = tunings[0]["seconds"]
+        first = [
+            (name, f"{rate:,.0f}", f"{rate / rates[LIMIT]:.0%}", f"{rate / rates[STOCK]:.0%}")
+            for name, rate in rates.items()
+        ]
         second = [
             (
                 one["name"],
@@ -56,47 +60,45 @@ class Speed(Benchmark):
             for one in tunings
         ]
         tables = [
-            table(("Rollouts", "Steps a second", "Of the limit"), first),
+            table(("Rollouts", "Steps a second", "Of the first", "Of the second"), first),
             table(("From the prompt to a skill", "Seconds", "Speed-up", "Reward [95% interval]"), second),
         ]
         return Findings({"rates": rates, "tunings": tunings}, "\n\n".join(tables))
 
     def _rollouts(self, task: str, runtime: Runtime, _: Path) -> Figures:
-        """Each timing has worlds of its own, or has them first, since workers keep the worlds that they made."""
         if runtime.task(task).task.world != "crafter" or runtime.task(task).task.setup:
             raise AgentRuntimeError(
                 f"The stock game cannot start {task}. Choose a Crafter task with no setup."
             )
-        count, workbench, rates = self.settings.episodes, runtime.workbench, {}
-        for seed in range(TURNS + 1):
-            began, seen = time.perf_counter(), {}
-            runtime.collect(task, episodes=count, seed=seed)
-            seconds = time.perf_counter() - began
-            replays = [
-                (one.seed, one.actions.tolist())
-                for one in map(runtime.archive.load, runtime.archive.of(task, limit=count))
-            ]
-            steps = sum(len(actions) for _, actions in replays)
-            for name, replay in (
-                ("The limit: our simulator alone", _ours_alone),
-                ("The stock simulator alone", _stock_alone),
-            ):
-                calls = [
-                    partial(replay, replays[first :: workbench.workers]) for first in range(workbench.workers)
-                ]
-                began = time.perf_counter()
-                list(workbench.executor.call(calls))
-                seen[name] = steps / (time.perf_counter() - began)
-            began = time.perf_counter()
-            runtime.evaluate(task, episodes=count, seed=seed)
-            seen |= {
-                "Ours, scored": steps / (time.perf_counter() - began),
-                "Ours, stored whole": steps / seconds,
-            }
-            rates = {name: [*rates.get(name, []), rate] for name, rate in seen.items()}
-        return {
-            "rates": {name: float(np.median(found[1:])) for name, found in rates.items()}
-        }  # The first warms up.
+        turns = [self._turn(task, runtime, seed) for seed in range(TURNS + 1)][1:]  # The first warms up.
+        return {"rates": {name: float(np.median([one[name] for one in turns])) for name in turns[0]}}
+
+    def _turn(self, task: str, runtime: Runtime, seed: int) -> dict[str, float]:
+        """Steps a second. Workers keep the worlds that they made, so no timing is given one that they hold."""
+        count, executor, workers = (
+            self.settings.episodes,
+            runtime.workbench.executor,
+            runtime.workbench.workers,
+        )
+        seconds = {"Ours, stored whole": _timed(lambda: runtime.collect(task, episodes=count, seed=seed))}
+        episodes = map(runtime.archive.load, runtime.archive.of(task, limit=count))
+        replays = [(one.seed, one.actions.tolist()) for one in episodes]
+
+        def alone(replay: Callable[[Sequence[Replay]], None], chosen: list[Replay]) -> float:
+            calls = [partial(replay, chosen[first::workers]) for first in range(workers)]
+            return sum(len(actions) for _, actions in chosen) / _timed(lambda: list(executor.call(calls)))
+
+        rates = {
+            LIMIT: alone(_ours_alone, replays),
+            STOCK: alone(_stock_alone, replays[: workers * STOCK_EACH]),
+        }
+        for name, side_by_side in (("Ours, scored", None), ("Ours, scored, `side_by_side: 256`", 256)):
+            executor.side_by_side, apart = side_by_side, 2 * seed + bool(side_by_side)
+            seconds[name] = _timed(partial(runtime.evaluate, task, episodes=count, seed=apart))
+        executor.side_by_side = None
+        return rates | {
+            name: sum(len(taken) for _, taken in replays) / took for name, took in seconds.items()
+        }
 
     def _tunings(self, task: str, runtime: Runtime, scratch: Path) -> Figures:
         from agent_runtime_benchmarks import plain_recipe
@@ -121,6 +123,12 @@ class Speed(Benchmark):
                 latent = fresh.skill(task, result.candidate_version).latent
             rows.append(row(name, time.perf_counter() - began, latent))
         return {"rows": rows}
+
+
+def _timed(work: Callable[[], Any]) -> float:
+    began = time.perf_counter()
+    work()
+    return time.perf_counter() - began
 
 
 def _ours_alone(replays: Sequence[Replay]) -> None:

@@ -86,7 +86,7 @@ class Thrift(Benchmark):
                 {"tune": options, "scored": scored},
                 partial(_measure, task, options, seed, scored),
             )
-            for name, options in ({"prompt": {}} | arms).items()
+            for name, options in {"prompt": Figures(), **arms}.items()
             for task in names
         ]
         cells = self._cells.get_all(wanted)

@@ -15,11 +15,11 @@ pytestmark = pytest.mark.own_workers
 @pytest.fixture
 def cluster(monkeypatch):
     monkeypatch.setenv("RAY_USAGE_STATS_ENABLED", "0")
-    monkeypatch.setenv(
-        "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0"
-    )  # By which Ray takes loopback for its address.
+    monkeypatch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")  # So Ray takes loopback for its address.
     from ray.cluster_utils import Cluster
 
+    # Even with no dashboard and no reporting, that process would ask the clouds' metadata services.
+    monkeypatch.setattr("ray._private.node.Node.start_api_server", lambda *_, **__: None)
     small = {"object_store_memory": 80 * 2**20, "node_ip_address": "127.0.0.1"}
     quick = {"health_check_initial_delay_ms": 0, "health_check_period_ms": 500}
     started = Cluster(

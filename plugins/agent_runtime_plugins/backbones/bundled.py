@@ -8,11 +8,29 @@ from typing import Any, TypeVar
 
 import safetensors.torch
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 from agent_runtime.contracts import AgentRuntimeError, Progress, Settings
 
 Network = TypeVar("Network", bound=nn.Module)
+
+
+class HeldGoal:
+    """`policy.goal(latents)`, with an axis for steps. A rollout asks for the same at every step."""
+
+    def __init__(self, policy: Any, device: str) -> None:
+        self._policy, self._device = policy, device
+        self._held: tuple[Tensor, Tensor, Tensor] | None = None
+
+    def __call__(self, latents: Tensor) -> Tensor:
+        # The very same tensor means the same rollout, during which no weight changes.
+        held, is_playing = self._held, torch.is_inference_mode_enabled()
+        if is_playing and held and held[0] is latents and torch.equal(held[1], latents):
+            return held[2]
+        goal = self._policy.goal(latents.to(self._device)).unsqueeze(1)
+        if is_playing:
+            self._held = latents, latents.clone(), goal
+        return goal
 
 
 def save(network: nn.Module, vocabulary: Iterable[str], path: Path) -> None:

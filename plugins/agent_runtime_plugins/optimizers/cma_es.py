@@ -41,7 +41,8 @@ class CmaEs(Optimizer):
         import cma
 
         state, given = this_round.state, self.settings
-        chance = np.random.default_rng(int(state.setdefault("seed", this_round.random.integers(2**63))))
+        seed = state.setdefault("seed", np.array(this_round.random.integers(2**63)))
+        chance = np.random.default_rng(int(seed))
         options = {
             "popsize": given.population,
             "randn": lambda *shape: chance.normal(size=shape),

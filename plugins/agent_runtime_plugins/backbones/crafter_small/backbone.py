@@ -11,6 +11,7 @@ from torch import Tensor
 
 from agent_runtime import contracts
 from agent_runtime.contracts import AgentRuntimeError, Backbone, Memory, Progress, validate
+from agent_runtime.contracts.devices import Device, device_for
 from agent_runtime.contracts.distributions import Categorical
 from agent_runtime_plugins.backbones import bundled, words
 from agent_runtime_plugins.backbones.crafter_small.clips import read_clip
@@ -32,10 +33,14 @@ class CrafterSmall(Backbone):
 
     class Settings(contracts.Settings):
         weights: Path = Field(default=BUNDLED_WEIGHTS, description="A file that `pretrain` wrote.")
+        device: Device = Field(default="auto", description="For so small a policy, `auto` is the CPU.")
 
     def __init__(self, settings: Any = None) -> None:
         super().__init__(settings)
         self.module = self._network = bundled.load(Network, self.settings.weights, self.name)
+        self._device = device_for(self.settings.device, gains_from_gpu=False)
+        self._network.policy.to(self._device)
+        self._goal = bundled.HeldGoal(self._network.policy, self._device)
 
     def perceive(self, observations: np.ndarray) -> Tensor:
         if observations.shape[1:] != (FRAME_PIXELS, FRAME_PIXELS, 3) or observations.dtype != np.uint8:
@@ -43,7 +48,7 @@ class CrafterSmall(Backbone):
                 f"{self.name} takes Crafter's stock {FRAME_PIXELS}x{FRAME_PIXELS}x3 uint8 frames, "
                 f"not {observations.dtype} of shape {observations.shape[1:]}."
             )
-        return self._network.reader(torch.tensor(observations))
+        return self._network.reader(observations)
 
     def initial_memory(self, episodes: int) -> Memory:
         return (torch.zeros(episodes, WIDTH),)
@@ -51,18 +56,18 @@ class CrafterSmall(Backbone):
     def act(
         self, features: Tensor, previous_actions: Tensor, latents: Tensor, memory: Memory
     ) -> tuple[Categorical, Memory]:
-        policy = self._network.policy
-        logits, state = policy(features, previous_actions, policy.goal(latents).unsqueeze(1), memory[0])
-        return Categorical(logits), (state,)
+        features, previous, state = (one.to(self._device) for one in (features, previous_actions, *memory))
+        logits, state = self._network.policy(features, previous, self._goal(latents), state)
+        return Categorical(logits.cpu()), (state.cpu(),)
 
     def represent(
         self, features: Tensor, previous_actions: Tensor, latents: Tensor, memory: Memory
     ) -> tuple[Tensor, Memory]:
         """The features are symbols, so a plain network is shown what the policy makes of them."""
-        policy = self._network.policy
-        bias = policy.goal(latents).unsqueeze(1).chunk(3, -1)[0]
-        grasped, state = policy.grasp(features, previous_actions, bias, memory[0])
-        return grasped, (state,)
+        features, previous, state = (one.to(self._device) for one in (features, previous_actions, *memory))
+        bias = self._goal(latents).chunk(3, -1)[0]
+        grasped, state = self._network.policy.grasp(features, previous, bias, state)
+        return grasped.cpu(), (state.cpu(),)
 
     @torch.no_grad()
     def encode_text(self, text: str) -> np.ndarray:

@@ -31,7 +31,7 @@ def read_clip(reader: ScreenReader, frames: Iterable[np.ndarray]) -> torch.Tenso
     candidates = [torch.tensor(np.stack(clip)) for clip in zip(*layouts, strict=True)]
     with torch.no_grad():
         clearest = max(candidates, key=lambda clip: float(reader.logits(clip)[0].softmax(-1).amax(-1).mean()))
-    readings = reader(clearest)
+    readings = reader(clearest.numpy())
     players = torch.isin(readings[:, reading.TILES], _POSES)
     if (players[:, reading.PLAYER_TILE] & (players.sum(-1) <= 2)).float().mean() < 0.5:
         raise AgentRuntimeError(

@@ -80,6 +80,7 @@ class Policy(nn.Module):
         grid = self.far(grid).relu_().permute(0, 2, 3, 1).reshape(episodes, steps, -1)
 
         present = self.norm(self.scene(grid) + self.situation(context)).relu()
+        self.memory.training = True  # It has no dropout, and cuDNN gives no gradient in evaluation mode.
         remembered, last = self.memory(present, state.unsqueeze(0))
         return torch.cat([present, remembered], -1), last.squeeze(0)
 

@@ -1,17 +1,22 @@
 """The perception network: pixels to a reading."""
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
 from agent_runtime_plugins.backbones.crafter_small import reading
+from agent_runtime_plugins.backbones.crafter_small.tiles import TILE_VALUES, distinct
 from agent_runtime_plugins.worlds.crafter.names import SCREEN_ROWS, TILE_PIXELS, VIEW_COLUMNS
 
 SURE_ENOUGH = 0.6
-_TILE_VALUES = TILE_PIXELS * TILE_PIXELS * 3
 
 
 def _classifier(classes: int, width: int) -> nn.Sequential:
-    return nn.Sequential(nn.Linear(_TILE_VALUES, width), nn.ReLU(), nn.Linear(width, classes))
+    return nn.Sequential(nn.Linear(TILE_VALUES, width), nn.ReLU(), nn.Linear(width, classes))
+
+
+def _scaled(pixels: Tensor) -> Tensor:
+    return pixels.to(torch.float32).sub_(64).div_(64)
 
 
 class ScreenReader(nn.Module):
@@ -27,20 +32,28 @@ class ScreenReader(nn.Module):
         """Scores for each map tile's symbol, each item's count and the light, from uint8 frames."""
         side = SCREEN_ROWS * TILE_PIXELS
         grid = frames[:, :side, :side].reshape(-1, SCREEN_ROWS, TILE_PIXELS, VIEW_COLUMNS, TILE_PIXELS * 3)
-        tiles = grid.transpose(2, 3).reshape(len(frames), -1, _TILE_VALUES)
-
-        def scaled(pixels: Tensor) -> Tensor:
-            return pixels.to(torch.float32).sub_(64).div_(64)
-
+        tiles = grid.transpose(2, 3).reshape(len(frames), -1, TILE_VALUES)
         return (
-            self.symbol(scaled(tiles[:, reading.TILES])),
-            self.count(scaled(tiles[:, reading.COUNTS])),
-            self.light(scaled(tiles[:, reading.PLAYER_TILE])),
+            self.symbol(_scaled(tiles[:, reading.TILES])),
+            self.count(_scaled(tiles[:, reading.COUNTS])),
+            self.light(_scaled(tiles[:, reading.PLAYER_TILE])),
         )
 
     @torch.no_grad()
-    def forward(self, frames: Tensor) -> Tensor:
-        symbols, counts, light = self.logits(frames)
-        sureness, tiles = symbols.softmax(-1).max(-1)
-        tiles[sureness < SURE_ENOUGH] = reading.SYMBOL_IDS["unseen"]
-        return torch.cat([tiles, counts.argmax(-1), light.argmax(-1, keepdim=True)], -1).to(torch.uint8)
+    def forward(self, frames: np.ndarray) -> Tensor:
+        rows = np.ascontiguousarray(frames).reshape(*frames.shape[:2], -1)
+
+        def read(classifier: nn.Module, first: int, stop: int) -> np.ndarray:
+            tiles, which = distinct(rows, first, stop)
+            scores = classifier(_scaled(torch.from_numpy(tiles)))
+            best = scores.numpy().argmax(-1)
+            if classifier is self.symbol:
+                best[scores.softmax(-1).numpy().max(-1) < SURE_ENOUGH] = reading.SYMBOL_IDS["unseen"]
+            return best.astype(np.uint8)[which]
+
+        parts = [
+            read(self.symbol, reading.TILES.start, reading.TILES.stop),
+            read(self.count, reading.COUNTS.start, reading.COUNTS.stop),
+            read(self.light, reading.PLAYER_TILE, reading.PLAYER_TILE + 1),
+        ]
+        return torch.from_numpy(np.concatenate(parts, 1))

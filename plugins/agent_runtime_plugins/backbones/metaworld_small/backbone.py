@@ -10,6 +10,7 @@ from torch import Tensor
 
 from agent_runtime import contracts
 from agent_runtime.contracts import AgentRuntimeError, Backbone, Memory, Progress, validate
+from agent_runtime.contracts.devices import Device, device_for
 from agent_runtime.contracts.distributions import Gaussian
 from agent_runtime_plugins.backbones import bundled, words
 from agent_runtime_plugins.backbones.metaworld_small.network import LATENT_SIZE, Network
@@ -30,10 +31,14 @@ class MetaWorldSmall(Backbone):
 
     class Settings(contracts.Settings):
         weights: Path = Field(default=BUNDLED_WEIGHTS, description="A file that `pretrain` wrote.")
+        device: Device = Field(default="auto", description="For so small a policy, `auto` is the CPU.")
 
     def __init__(self, settings: Any = None) -> None:
         super().__init__(settings)
         self.module = self._network = bundled.load(Network, self.settings.weights, self.name)
+        self._device = device_for(self.settings.device, gains_from_gpu=False)
+        self._network.policy.to(self._device)
+        self._goal = bundled.HeldGoal(self._network.policy, self._device)
 
     def perceive(self, observations: np.ndarray) -> Tensor:
         if observations.shape[1:] != (OBSERVATION_SIZE,):
@@ -45,7 +50,8 @@ class MetaWorldSmall(Backbone):
     def act(
         self, features: Tensor, previous_actions: Tensor, latents: Tensor, memory: Memory
     ) -> tuple[Gaussian, Memory]:
-        return Gaussian(*self._network.policy(features, latents)), memory
+        mean, spread = self._network.policy(features.to(self._device), self._goal(latents))
+        return Gaussian(mean.cpu(), spread.cpu()), memory
 
     @torch.no_grad()
     def encode_text(self, text: str) -> np.ndarray:

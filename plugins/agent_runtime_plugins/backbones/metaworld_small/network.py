@@ -33,9 +33,9 @@ class Policy(nn.Module):
         self.norm = nn.LayerNorm(WIDTH, elementwise_affine=False)
         self.action = nn.Linear(WIDTH, 2 * names.ACTION_SIZE)
 
-    def forward(self, observations: Tensor, latents: Tensor) -> tuple[Tensor, Tensor]:
-        """The mean and spread of each action, for (episodes, steps, values) and a latent an episode."""
-        changes = iter(self.goal(latents).unsqueeze(1).chunk(2 * LAYERS, -1))
+    def forward(self, observations: Tensor, goal: Tensor) -> tuple[Tensor, Tensor]:
+        """The mean and spread of each action, for (episodes, steps, values) and `self.goal(latent)`."""
+        changes = iter(goal.chunk(2 * LAYERS, -1))
         hidden = self.first(sensed(observations))
         for layer in self.layers:
             hidden = hidden + layer(silu(self.norm(hidden) * (1 + next(changes)) + next(changes)))

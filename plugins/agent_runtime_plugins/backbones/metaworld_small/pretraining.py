@@ -111,7 +111,8 @@ def _loss(network: Network, play: dict[str, _Play], entropy: list[int]) -> Tenso
     read = network.read([caption(name, wording) for name in asked])
     watched = network.watch(*stacked([play[name].demonstration(chance) for name in asked[:DEMONSTRATED]]))
     observations, meant = stacked([play[name].moments(chance) for name in asked])
-    mean, spread = network.policy(observations, torch.cat([watched, read[DEMONSTRATED:]]))
+    goals = network.policy.goal(torch.cat([watched, read[DEMONSTRATED:]])).unsqueeze(1)
+    mean, spread = network.policy(observations, goals)
     # The spread is fitted beside the mean, or it would excuse the mean from the hard moments.
     errors = meant - mean
     unlikeliness = (errors.detach() / spread).square() / 2 + spread.log()

@@ -5,7 +5,7 @@ from abc import abstractmethod
 from collections.abc import Callable, Iterator
 from importlib import import_module, metadata
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Any, ClassVar
 
 import numpy as np
 import torch
@@ -14,7 +14,8 @@ from torch import Tensor
 from torch.utils.checkpoint import checkpoint
 
 from agent_runtime import contracts
-from agent_runtime.contracts import AgentRuntimeError, AnyCase, Backbone, Check
+from agent_runtime.contracts import AgentRuntimeError, Backbone, Check
+from agent_runtime.contracts.devices import Device, device_for
 from agent_runtime.contracts.errors import describe
 
 VERSION = "1.1.6"
@@ -37,7 +38,7 @@ class Adapter(Backbone):
         folder: Path | None = Field(
             default=None, description="With config.json and model.safetensors, instead."
         )
-        device: Annotated[Literal["auto", "cpu", "cuda"], AnyCase] = "auto"
+        device: Device = "auto"
         temperature: float = Field(default=1, gt=0, description="Logits are divided by it.")
 
     def __init__(self, settings: Any = None) -> None:
@@ -56,8 +57,7 @@ class Adapter(Backbone):
                 f"Cannot load {source} as {self.name} ({describe(error)[:500]}). "
                 f"`agent-runtime doctor {self.name}` checks the installation."
             ) from error
-        wanted = self.settings.device
-        self._device = ("cuda" if torch.cuda.is_available() else "cpu") if wanted == "auto" else wanted
+        self._device = device_for(self.settings.device, gains_from_gpu=True)
         self.module = self.policy.to(self._device).eval()
         # MineStudio's attention layers keep each call's mask on themselves.
         self._one_at_a_time = threading.Lock()

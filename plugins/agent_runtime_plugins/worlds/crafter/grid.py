@@ -79,8 +79,8 @@ class Grid(engine.World):
         return self._mat_map
 
     def objects_within(self, left: int, right: int, top: int, bottom: int) -> list[Any]:
-        region = self._obj_map[left:right, top:bottom]
-        return [self._objects[index] for index in region[region > 0].tolist()]
+        columns = self._obj_map[left:right, top:bottom].tolist()
+        return [self._objects[index] for column in columns for index in column if index]
 
     def __getitem__(self, pos: Any) -> tuple[str | None, Any]:
         x, y = pos.tolist() if isinstance(pos, np.ndarray) else pos

@@ -41,7 +41,7 @@ def scene_of(game: Game) -> Scene:
     x, y = game.player.xy
     left, top = x - VIEW_COLUMNS // 2, y - VIEW_ROWS // 2
     materials = np.zeros((VIEW_COLUMNS, VIEW_ROWS), np.uint8)
-    sprites = np.zeros_like(materials)
+    sprites = np.zeros((VIEW_COLUMNS, VIEW_ROWS), np.uint8)
     x0, x1 = max(left, 0), min(left + VIEW_COLUMNS, AREA)
     y0, y1 = max(top, 0), min(top + VIEW_ROWS, AREA)
     materials[x0 - left : x1 - left, y0 - top : y1 - top] = game.grid.materials[x0:x1, y0:y1]

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
+import numba
 import numpy as np
 import opensimplex
 
@@ -86,12 +87,21 @@ def _scatter(
 
     A hit skips the tile's other draws and so shifts all later ones: this cannot be vectorised.
     """
-    suited = np.argwhere(np.stack([where for _, where, _ in kinds], axis=-1))
-    draw = random.random_sample
-    placed: list[tuple[str, int, int]] = []
-    filled_x = filled_y = -1
-    for x, y, kind in suited.tolist():
-        if (x != filled_x or y != filled_y) and draw() > kinds[kind][2]:
-            placed.append((kinds[kind][0], x, y))
-            filled_x, filled_y = x, y
-    return placed
+    suited, before = np.stack([where for _, where, _ in kinds], axis=-1), random.get_state()
+    hits, used = _hits(suited, np.array([bar for *_, bar in kinds]), random.random_sample(suited.sum()))
+    random.set_state(before)
+    random.random_sample(used)  # The game goes on from just after the last draw that was needed.
+    return [(kinds[kind][0], x, y) for x, y, kind in hits]
+
+
+@numba.njit(cache=True)
+def _hits(suited: np.ndarray, thresholds: np.ndarray, draws: np.ndarray) -> tuple[list[tuple], int]:
+    hits, used = [], 0
+    for x, y in np.ndindex(AREA, AREA):
+        for kind in range(len(thresholds)):
+            if suited[x, y, kind]:
+                used += 1
+                if draws[used - 1] > thresholds[kind]:
+                    hits.append((x, y, kind))
+                    break
+    return hits, used

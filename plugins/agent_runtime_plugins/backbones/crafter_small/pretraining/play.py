@@ -39,7 +39,7 @@ def record_shard(reader_file: Path, out: Path, frames: int, seed: str) -> None:
         while frames > 0 and len(screens) < LIVES_AT_ONCE:
             life = _live(random.Random(chance.random()))
             screens[life] = next(life)
-        readings = reader(torch.from_numpy(np.stack(list(screens.values())))).numpy()
+        readings = reader(np.stack(list(screens.values()))).numpy()
         for life, screen in zip(list(screens), readings, strict=True):
             try:
                 screens[life] = life.send(screen.tobytes())
