@@ -74,7 +74,7 @@ class Speed(Benchmark):
         return {"rates": {name: float(np.median([one[name] for one in turns])) for name in turns[0]}}
 
     def _turn(self, task: str, runtime: Runtime, seed: int) -> dict[str, float]:
-        """Steps a second. Workers keep the worlds that they made, so no timing is given one that they hold."""
+        """Steps a second. Workers keep the worlds that they made, so each timing makes its own anew."""
         count, executor, workers = (
             self.settings.episodes,
             runtime.workbench.executor,

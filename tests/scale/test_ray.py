@@ -1,7 +1,7 @@
 """A real cluster on loopback: two nodes of one core each."""
 
 import os
-from functools import partial
+import time
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +16,8 @@ pytestmark = pytest.mark.own_workers
 def cluster(monkeypatch):
     monkeypatch.setenv("RAY_USAGE_STATS_ENABLED", "0")
     monkeypatch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")  # So Ray takes loopback for its address.
+    monkeypatch.setenv("RAY_AUTH_TOKEN", "hunter2")  # Else it saves one in the home folder.
+    import ray
     from ray.cluster_utils import Cluster
 
     # Even with no dashboard and no reporting, that process would ask the clouds' metadata services.
@@ -27,6 +29,7 @@ def cluster(monkeypatch):
     )
     started.add_node(num_cpus=1, **small)
     yield started
+    ray.shutdown()
     started.shutdown()
 
 
@@ -37,7 +40,7 @@ def test_a_lost_node_costs_only_a_retry(open_toy, cluster):
 
     config = {"executor": "ray", "ray_address": cluster.address}
     local, spread = open_toy("local.db"), open_toy("ray.db", config=config, progress=kill_a_node)
-    parents = dict(spread.workbench.executor.call([partial(_after_a_while, os.getppid)] * 4))
+    parents = dict(spread.workbench.executor.call([lambda: time.sleep(2) or os.getppid()] * 4))
     assert len(parents) == 4 and len(set(parents.values())) == 2
     ours, theirs = (runtime.tune("walk", rounds=2, episodes=128) for runtime in (local, spread))
     assert not cluster.worker_nodes and ours == theirs and theirs.promoted and theirs.lost == 0
@@ -56,10 +59,3 @@ def test_a_lost_node_costs_only_a_retry(open_toy, cluster):
     with pytest.raises(AgentRuntimeError, match="ZeroDivisionError"):
         list(spread.workbench.executor.call([lambda: 1 / 0]))
     spread.close()
-
-
-def _after_a_while(function):
-    import time
-
-    time.sleep(2)
-    return function()
