@@ -114,3 +114,26 @@ def test_the_quick_preset_searches_step_sizes_and_scores_every_arm(cli, write_ya
     )
     assert any(turn["metrics"] for turn in figures["turns"])
     assert {turn["episodes"] for turn in figures["turns"]} == ({16, 32} if name == "objectives" else {16})
+
+
+@pytest.mark.slow
+def test_speed_times_rollouts_and_tunings(cli):
+    sizes = ("--set", "episodes=2", "--set", "plain=[1, 8, 1]", "--set", "scored=2")
+    figures = cli.json("bench", "speed", *sizes)
+    ours, stock, *_ = figures["rates"].values()
+    assert ours > stock > 0 and all(one["mean"] > 3 for one in figures["tunings"])
+
+
+@pytest.mark.slow
+def test_episodes_counts_what_each_optimizer_played(cli):
+    tasks = ("--set", "tasks=[collect_wood]", "--set", "development=[collect_wood]", "--set", "scored=4")
+    evolution = "evolution={rounds: 1, settings: {population: 4, repeats: 2}}"
+    arms = ("--set", "arms={pgt: {episodes: 16}}", "--set", "sigmas=[1]", "--set", evolution)
+    gains = cli.json("bench", "episodes", *tasks, *arms)["gains"]
+    assert [rows[0]["episodes"] for rows in gains.values()] == [16, 8]
+
+
+@pytest.mark.slow
+def test_scale_multiplies_one_size_at_a_time(cli):
+    rows = cli.json("bench", "scale", "--set", "episodes=2", "--set", "horizon=3", "--set", "tasks=1")["rows"]
+    assert [one["steps"] for one in rows] == [6, 60, 60, 6]

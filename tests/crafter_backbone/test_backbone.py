@@ -121,3 +121,18 @@ def test_an_agent_follows_its_prompt_in_the_stock_game(write_yaml):
             observation, _, _, info = env.step(agent.act(observation))
         wood[name] += info["achievements"]["collect_wood"]
     assert wood["chop"] >= 12 > 2 * wood["collect_sapling"]
+
+
+def test_reading_each_different_tile_once_changes_no_reading(backbone, recording):
+    frames = np.stack([frame for frame, _ in recording])
+    noisy = (frames + np.random.default_rng(0).integers(-200, 200, frames.shape)).clip(0, 255).astype(np.uint8)
+    nearly = frames.copy()
+    nearly[:, 6::7, 6::7] = 255
+    frames = np.concatenate([frames, noisy, nearly])
+    with torch.no_grad():
+        symbols, counts, light = backbone.module.reader.logits(torch.tensor(frames))
+    sureness, tiles = symbols.softmax(-1).max(-1)
+    tiles[sureness < 0.6] = symbols.shape[-1]
+    assert (sureness < 0.6).any()
+    expected = torch.cat([tiles, counts.argmax(-1), light.argmax(-1)[:, None]], -1)
+    assert torch.equal(backbone.perceive(frames).long(), expected)

@@ -1,0 +1,49 @@
+"""Each folder of `stored/` holds a bank, its config and its exports, as a release wrote them. None may change."""
+
+import shutil
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+import pytest
+import safetensors.numpy
+
+from agent_runtime import Runtime
+from latent_store import schema
+
+STORED = sorted(Path(__file__).with_name("stored").iterdir())
+
+
+def test_the_present_format_has_a_folder():
+    assert STORED[-1].name == schema.REVISION
+
+
+def rows_of(columns=None):
+    with closing(sqlite3.connect("skills.db")) as bank:
+        tables = bank.execute("SELECT name FROM sqlite_master WHERE type = 'table' AND name != 'alembic_version'")
+        columns = columns or {
+            name: [one[1] for one in bank.execute(f"PRAGMA table_info({name})")] for (name,) in tables
+        }
+        quoted = {name: ", ".join(f'"{one}"' for one in names) for name, names in columns.items()}
+        return columns, {name: set(bank.execute(f"SELECT {quoted[name]} FROM {name}")) for name in columns}
+
+
+@pytest.mark.parametrize("folder", STORED, ids=lambda folder: folder.name)
+def test_what_a_release_stored_opens_whole(folder):
+    shutil.unpack_archive(folder / "bank.zip")
+    shutil.copy(folder / "runtime.yaml", ".")
+    columns, before = rows_of()
+    with Runtime.open() as runtime, Runtime.open("new.db") as new:
+        assert runtime.check_bank().faults == [] and rows_of(columns)[1] == before
+        assert [skill.active for skill in runtime.skills("stroll")] == [False, True, False]
+        assert len(runtime.labels.of("stroll")) == 3 and len(runtime.demonstrations.of("stroll")) == 1
+        assert len(runtime.scripts.outcomes(runtime.scripts.runs()[0]["id"])) == 1
+        frames = [episode.observations() for episode in runtime.episodes("stroll")]
+        assert len(frames) >= 16 and {one.shape for one in frames} == {(7, 64, 64, 3)}
+        for version, name in enumerate(("latent.safetensors", "lora.safetensors"), 1):
+            exported = safetensors.numpy.load_file(folder / name)
+            assert np.array_equal(new.register("stroll", file=folder / name).latent, exported["latent"])
+            runtime.export("stroll", name, version=version)
+            np.testing.assert_equal(safetensors.numpy.load_file(name), exported)
+            assert runtime.agent("stroll", version).act(frames[0][0]) in range(17)
