@@ -14,7 +14,7 @@ from agent_runtime_benchmarks.contests import KLS, USUAL_KL, Contests, ContestSe
 TASKS = ("collect_wood", "make_wood_pickaxe", "collect_coal", "place_furnace", "eat_cow", "defeat_skeleton")
 SEQUENCE = ("place_furnace", "collect_coal", "make_wood_pickaxe", "eat_cow")
 NATURAL, ADAM, FULL = {"plugin": "pgt"}, {"plugin": "pgt", "preset": "adam"}, {"plugin": "full"}
-STRENGTHS = (0.03, 0.3, 3, 30, 300, 3000, 30_000, 300_000)
+STRENGTHS = (0.03, 0.3, 3, 30, 300, 3000, 30_000, 300_000, 3_000_000, 30_000_000, 300_000_000)
 
 
 class Objectives(Benchmark):
