@@ -38,7 +38,7 @@ class Schedule:
     stops_at_plateau: bool = False
     """Whether to skip to the last round once two rounds score no better than the two before them.
 
-    It becomes False when the user gives the number of rounds.
+    A metric `held_out_accuracy` above 0.55 keeps the rounds going. So does a number of rounds from the user.
     """
 
 

@@ -19,6 +19,7 @@ from agent_runtime.tuning.statistics import Interval, estimate
 
 Arrays = dict[str, np.ndarray]
 _KEPT = ("weights", "state", "lasting")
+NEAR_CHANCE = 0.55
 
 log = logging.getLogger(__name__)
 
@@ -106,9 +107,15 @@ def run_rounds(
 def _next_number(reports: Sequence[RoundReport], schedule: Schedule) -> int:
     """A plateau leads to the last round and not to the end, since that one's small step settles the rest."""
     following = reports[-1].number + 1 if reports else 1
-    means = [report.mean for report in reports[-4:] if report.mean is not None and report.updated]
-    is_flat = schedule.stops_at_plateau and len(means) == 4 and sum(means[2:]) <= sum(means[:2])
+    is_flat = schedule.stops_at_plateau and _is_plateau(reports)
     return max(following, schedule.rounds) if is_flat else following
+
+
+def _is_plateau(reports: Sequence[RoundReport]) -> bool:
+    """Scores alone are so noisy that they would often end a run that is still gaining."""
+    means = [one.mean for one in reports[-4:] if one.mean is not None and one.updated]
+    accuracies = [one.metrics.get("held_out_accuracy", 0.5) for one in reports[-2:]]
+    return len(means) == 4 and sum(means[2:]) <= sum(means[:2]) and sum(accuracies) / 2 <= NEAR_CHANCE
 
 
 def within(arrays: Mapping[str, np.ndarray], group: str) -> Arrays:

@@ -124,7 +124,7 @@ class Cells:
             if definition is not None:
                 runtime.add_task(definition)
             config = runtime.config.model_dump(include={"trial", "report_episodes", "worlds", "optimizers"})
-            del config["trial"]["stop_early"]  # A cell that it bears on has it among its inputs.
+            del config["trial"]["stop_early"]
             if runtime.task(task).task.reward:
                 del config["trial"]["blind_pairs"]  # It has no bearing on these.
             facts = [

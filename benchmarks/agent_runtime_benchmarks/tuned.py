@@ -19,7 +19,7 @@ def tuned(cells: Cells, task: str, preset: str, seed: int) -> Figures:
         seconds = round(time.monotonic() - began, 1)
         return asdict(result) | {"seconds": seconds, "latent": runtime.skill(task).latent.tolist()}
 
-    return cells.get(f"tune-{preset}", task, {"seed": seed, "stops_early": True}, measure)
+    return cells.get(f"tune-{preset}", task, {"seed": seed}, measure)
 
 
 def activate(runtime: Runtime, task: str, latent: list[float], scratch: Path) -> None:

@@ -21,7 +21,9 @@ def test_the_present_format_has_a_folder():
 
 def rows_of(columns=None):
     with closing(sqlite3.connect("skills.db")) as bank:
-        tables = bank.execute("SELECT name FROM sqlite_master WHERE type = 'table' AND name != 'alembic_version'")
+        tables = bank.execute(
+            "SELECT name FROM sqlite_master WHERE type = 'table' AND name != 'alembic_version'"
+        )
         columns = columns or {
             name: [one[1] for one in bank.execute(f"PRAGMA table_info({name})")] for (name,) in tables
         }

@@ -125,7 +125,9 @@ def test_an_agent_follows_its_prompt_in_the_stock_game(write_yaml):
 
 def test_reading_each_different_tile_once_changes_no_reading(backbone, recording):
     frames = np.stack([frame for frame, _ in recording])
-    noisy = (frames + np.random.default_rng(0).integers(-200, 200, frames.shape)).clip(0, 255).astype(np.uint8)
+    noisy = (
+        (frames + np.random.default_rng(0).integers(-200, 200, frames.shape)).clip(0, 255).astype(np.uint8)
+    )
     nearly = frames.copy()
     nearly[:, 6::7, 6::7] = 255
     frames = np.concatenate([frames, noisy, nearly])

@@ -38,8 +38,11 @@ def test_only_the_pairs_that_decide_are_played(open_toy):
     assert runtime.check_bank().rows["episodes"] == result.episodes_used + 2 * 24
 
 
-@pytest.mark.parametrize(("rounds", "held"), [(None, [1, 2, 3, 4, 5, 9]), (7, [1, 2, 3, 4, 5, 6, 7])])
-def test_a_plateau_skips_to_the_last_round_unless_the_rounds_are_given(open_toy, rounds, held):
+@pytest.mark.parametrize(
+    ("rounds", "accuracy", "held"),
+    [(None, 0.5, [1, 2, 3, 4, 5, 9]), (7, 0.5, [1, 2, 3, 4, 5, 6, 7]), (None, 0.7, list(range(1, 10)))],
+)
+def test_a_plateau_skips_to_the_last_round_unless_the_rounds_are_given(open_toy, rounds, accuracy, held):
     class Arrived(Optimizer):
         name = "arrived"
 
@@ -47,7 +50,9 @@ def test_a_plateau_skips_to_the_last_round_unless_the_rounds_are_given(open_toy,
             return Schedule(rounds=9, episodes=8, stops_at_plateau=True)
 
         def improve(self, this_round):
-            return Candidate(toys.GO_RIGHT + this_round.number * (toys.GO_RIGHT > 0))
+            return Candidate(
+                toys.GO_RIGHT + this_round.number * (toys.GO_RIGHT > 0), {"held_out_accuracy": accuracy}
+            )
 
     runtime = open_toy(plugins=[toys.plugin_of(optimizers=[Arrived])])
     assert [one.number for one in runtime.tune("walk", optimizer="arrived", rounds=rounds).rounds] == held
