@@ -1,4 +1,4 @@
-"""Each folder of `stored/` holds a bank, its config and its exports, as a release wrote them. None may change."""
+"""Each folder of `stored/` holds a bank, its config and its exports, as a release wrote them."""
 
 import shutil
 import sqlite3
