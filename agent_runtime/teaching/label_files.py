@@ -21,6 +21,7 @@ COLUMNS = ("task", "episode", "seed", "label", "other", "created_at", *SEGMENT_K
 MOST_MEGABYTES = 32
 MOST_LABELS = 100_000
 LINES_ABOVE_HEADER = 50
+_BY_LETTERS = {column.replace("_", ""): column for column in COLUMNS}
 _SEPARATORS = ",;\t|"
 _WHOLE = re.compile(r"(\d{1,18})(?:[.,]0{1,2})?", re.ASCII)
 _GROUPED = re.compile(r"\d{1,3}(?:[,.'\s]\d{3}){1,5}")
@@ -97,7 +98,7 @@ def _table_rows(lines: list[str], path: Path) -> Iterator[tuple[int, Mapping[str
         first, separator, header = _header(lines, path)
         table = csv.reader(lines[first + 1 :], delimiter=separator, skipinitialspace=True, strict=True)
         for cells in table:
-            if [_plain(cell) for cell in cells] != header:  # Joined files repeat it.
+            if [_column(cell) for cell in cells] != header:  # Joined files repeat it.
                 yield first + 1 + table.line_num, dict(zip(header, cells, strict=False))
     except csv.Error as error:
         raise AgentRuntimeError(f"Cannot read {path} as CSV: {error}. Check its quotation marks.") from None
@@ -106,7 +107,7 @@ def _table_rows(lines: list[str], path: Path) -> Iterator[tuple[int, Mapping[str
 def _header(lines: list[str], path: Path) -> tuple[int, str, list[str]]:
     for (number, line), separator in itertools.product(enumerate(lines[:LINES_ABOVE_HEADER]), _SEPARATORS):
         names = [
-            _plain(cell) for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+            _column(cell) for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True))
         ]
         if {"episode", "label"} <= set(names):
             if twice := [column for column in COLUMNS if names.count(column) > 1]:
@@ -119,7 +120,7 @@ def _json_rows(lines: list[str], path: Path) -> Iterator[tuple[int, Mapping[str,
     for number, line in enumerate(lines, 1):
         if line.strip():
             try:
-                row = {_plain(key): value for key, value in json.loads(line).items()}
+                row = {_column(key): value for key, value in json.loads(line).items()}
             except (ValueError, AttributeError, RecursionError):
                 raise AgentRuntimeError(f"{path}, line {number}: expected one JSON object a line.") from None
             if "label" not in row:
@@ -141,6 +142,11 @@ def _entry(row: Mapping[str, Any], place: str) -> Entry | None:
 
 def _plain(cell: Any) -> str:
     return "" if cell is None else str(cell).strip().lower()
+
+
+def _column(heading: str) -> str:
+    """`Segment Start` and `segmentStart` are `segment_start`. A column that is not ours has no name."""
+    return _BY_LETTERS.get(re.sub(r"[\s_-]", "", _plain(heading)), "")
 
 
 def _whole(cell: Any, column: str, place: str) -> int | None:

@@ -70,6 +70,22 @@ def test_a_new_label_replaces_the_old_and_an_undo_never_hits_another(unscored):
         unscored.labels.remove(last.id)
 
 
+@pytest.mark.parametrize(
+    ("file", "text"),
+    [
+        ("words.csv", "Episode,Label,Other,Segment Start,other-start,SEGMENT STEPS\n1,better,2,10,20,25\n"),
+        (
+            "camel.jsonl",
+            '{"episode": 1, "label": "better", "other": 2, '
+            '"segmentStart": 10, "otherStart": 20, "segmentSteps": 25}',
+        ),
+    ],
+)
+def test_segments_stay_segments_however_their_columns_are_spelt(tmp_path, file, text):
+    (tmp_path / file).write_text(text)
+    assert [entry.sides for entry in label_files.read(tmp_path / file)] == [((1, 10, 25), (2, 20, 25))]
+
+
 @pytest.mark.parametrize("file", ["labels.csv", "labels.jsonl"])
 def test_labels_come_back_from_their_export(unscored, file):
     stored = [unscored.labels.add(*label) for label in [(1, "good"), (2, "worse", 3), (4, "tie", 5)]]
