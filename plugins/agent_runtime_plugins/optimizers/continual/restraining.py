@@ -62,7 +62,7 @@ class Ewc(Naive):
     name = "ewc"
 
     class Settings(Naive.Settings):
-        strength: float = Field(default=30, ge=0, le=1e9, description="The penalty is this times F d^2 / 2.")
+        strength: float = Field(default=3e5, ge=0, le=1e9, description="The penalty is this times F d^2 / 2.")
         fisher_episodes: Count = Field(default=32, ge=1, le=100_000, description="To estimate F from.")
 
     def train(self, this_round: Round, learner: Learner, lesson: Lesson) -> dict[str, float]:
