@@ -4,6 +4,7 @@ INSTALLED := .venv/.installed
 PIP_FLAGS ?= --quiet --disable-pip-version-check
 # Tests run side by side, where a thread that spins as it waits would take another's core.
 PYTEST_THREADS := OMP_NUM_THREADS=1 OMP_WAIT_POLICY=PASSIVE
+MARKS ?= not slow
 
 .PHONY: install demo test test-benchmarks lint minestudio minerl test-minestudio
 install: $(INSTALLED)
@@ -48,4 +49,4 @@ minerl: .venv-minerl/.installed
 
 test-minestudio: minestudio
 	.venv-minestudio/bin/pip install $(PIP_FLAGS) hypothesis pytest pytest-xdist
-	$(PYTEST_THREADS) .venv-minestudio/bin/pytest --quiet tests/with_minestudio
+	$(PYTEST_THREADS) .venv-minestudio/bin/pytest --quiet -m '$(MARKS)' tests/with_minestudio

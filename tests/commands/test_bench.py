@@ -12,6 +12,7 @@ def small_budgets(cli, write_yaml):
     write_yaml("runtime.yaml", SMALL | budgets | {"optimizers": {"pgt": {"rounds": 1, "episodes": 16}}})
 
 
+@pytest.mark.slow
 def test_pgt_reports_each_cell_and_resumes_from_its_files(cli):
     command = ("bench", "pgt", "--set", "tasks=[make_wood_pickaxe]", "--set", "episodes=8")
     figures = cli.json(*command)

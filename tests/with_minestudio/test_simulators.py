@@ -135,6 +135,7 @@ def test_a_tasks_commands_are_sent_and_a_script_crafts_through_the_simulator(ope
     assert until(games_are_gone)
 
 
+@pytest.mark.slow
 def test_skillforge_gives_the_table_and_resumes(open_runtime, checkpoints):
     with open_runtime() as runtime:
         settings = {"backbones": ["tiny-steve"], "tasks": ["collect_wood"], "episodes": 2}
