@@ -96,6 +96,8 @@ class World(Plugin, ABC):
     """Events that bring the end nearer, each with the share of a life that it costs."""
     script_horizon: int = 10_000
     """The most steps in an episode of a script that does not say."""
+    behaviour_horizon: int | None = None
+    """The most steps that `collect --scripted` plays of an episode."""
     scripted: Collection[str] = ()
     """The kinds of step that `routine` carries out. Gathering is always the backbone's."""
     replays: bool = False

@@ -24,8 +24,10 @@ class _ScriptedRollout(Rollout):
                 return super()._judge(events, terminated)[0], False
 
         setup = stage.world.Setup.model_validate(self.setup)
+        horizon = min(self.task.horizon, stage.world.behaviour_horizon or self.task.horizon)
+        task = self.task.model_copy(update={"horizon": horizon})
         for start in starts:
-            life = WholeLife(stage.world, self.task, start, stage.pool, True, self.rewards)
+            life = WholeLife(stage.world, task, start, stage.pool, True, self.rewards)
             with blaming(f"The world {stage.world.name!r}"):
                 behave = stage.world.behaviour(setup, np.random.default_rng(start.stream))
                 while not (life.lost or life.is_over):

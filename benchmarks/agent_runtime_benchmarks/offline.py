@@ -22,16 +22,16 @@ from agent_runtime_benchmarks.tables import table
 
 ORACLE, CONTROL, APPO = "oracle", "zero-reward", "appo"
 METHODS = (ORACLE, CONTROL, "mr", "pt", "dppo", "ipl", APPO)
-TASKS = """dial_turn drawer_open lever_pull button_press_topdown button_press_topdown_wall box_close sweep
+TASKS = """dial_turn drawer_open button_press_topdown button_press_topdown_wall lever_pull box_close sweep
 sweep_into"""
 USUAL_LAMBDA = 0.03
 LEAST_LEAD = 0.15
 """By which the oracle must beat the control, with an interval clear of 0, for a data set to be used."""
-_SMALL = {"tasks": TASKS.split()[:4], "labels": [500], "seeds": 3, "episodes": 200, "lambdas": [0, 0.01, 0.1]}
+_SMALL = {"tasks": TASKS.split()[:4], "labels": [500], "seeds": 3, "episodes": 400, "lambdas": [0, 0.01, 0.1]}
 PRESETS: dict[str, dict[str, Any]] = {
     "small": _SMALL | {"rounds": 10, "watched_rounds": 3, "watched": 20, "sizes": {}},
     "published": _SMALL
-    | {"tasks": TASKS.split(), "labels": [500, 1000], "seeds": 5, "episodes": 600}
+    | {"tasks": TASKS.split(), "labels": [500, 1000], "seeds": 5, "episodes": 1500}
     | {"rounds": 50, "watched_rounds": 5, "watched": 50, "sizes": {"preset": "published"}},
     "quick": {"tasks": ["drawer_open"], "labels": [20], "seeds": 1, "episodes": 4, "lambdas": [0]}
     | {
@@ -112,22 +112,19 @@ class Offline(Benchmark):
         parts = [_data_table(data), *([_main_table(rows, data)] if rows else [])]
         return Findings(figures, "\n\n".join(parts + ([_ablation_table(ablation)] if ablation else [])))
 
-    def _recipe(self, task: str) -> Figures:
+    def _recipe(self) -> Figures:
         from agent_runtime_plugins.worlds.metaworld import behaviours
 
-        return {
-            "episodes": self._plan["episodes"],
-            "recipe": vars(behaviours.recipe_of(task.partition(".")[2])),
-        }
+        return {"episodes": self._plan["episodes"], "recipe": vars(behaviours.RECIPE)}
 
     def _source(self, task: str) -> _Source:
-        name = re.sub(r"\W+", "-", f"{task} {list(self._recipe(task).values())}")
+        name = re.sub(r"\W+", "-", f"{task} {list(self._recipe().values())}")
         return _Source(
             task, self._plan["episodes"], self._cells.folder.absolute() / "scratch" / f"{name}.zip"
         )
 
     def _data(self, task: str) -> Wanted:
-        return f"data-{self._plan['episodes']}", task, self._recipe(task), self._source(task).describe
+        return f"data-{self._plan['episodes']}", task, self._recipe(), self._source(task).describe
 
     def _runs(self, arms: list[Arm]) -> dict[Arm, list[Figures]]:
         plan, wanted = self._plan, []
@@ -139,7 +136,7 @@ class Offline(Benchmark):
                 if one is not None
             }
             name = "-".join([self.settings.preset, method, *(f"{one:g}" for one in changes.values())])
-            inputs = self._recipe(task) | terms | {"settings": plan["sizes"] | changes}
+            inputs = self._recipe() | terms | {"settings": plan["sizes"] | changes}
             train = partial(_train, self._source(task), method, inputs)
             wanted += [
                 (f"{name}-{seed}", task, inputs, partial(train, seed)) for seed in range(plan["seeds"])
@@ -151,7 +148,7 @@ class Offline(Benchmark):
 def _train(source: _Source, method: str, inputs: Figures, seed: int, runtime: Runtime, _: Path) -> Figures:
     """Its success is the mean of the last few checkpoints', since that swings from one to the next."""
     source.bring(runtime)
-    began, workbench, entry = time.monotonic(), runtime.workbench, runtime.task(source.task)
+    began, workbench, entry = time.process_time(), runtime.workbench, runtime.task(source.task)
     assignment = workbench.assign(entry, None)
     chosen = tune_requests.choose(workbench, method, "policy", inputs["settings"])
     course = tune_requests.course(workbench, assignment, chosen, "stored", inputs["rounds"], None)
@@ -160,7 +157,7 @@ def _train(source: _Source, method: str, inputs: Figures, seed: int, runtime: Ru
     request = tune_requests.request(workbench, assignment, course, None, seed, "none", None)
     rounds = [one.metrics for one in tuner.tune(workbench.workshop(entry, assignment), request).rounds]
     success = np.mean([one["watched_score"] for one in rounds[first - 1 :]])
-    return {"success": success, "seconds": round(time.monotonic() - began), "rounds": rounds}
+    return {"success": success, "seconds": round(time.process_time() - began), "rounds": rounds}
 
 
 def _judged(task: str, behaviour: float, runs: dict[Arm, list[Figures]]) -> Figures:
@@ -207,7 +204,7 @@ def _main_table(rows: list[Figures], data: dict[str, Figures]) -> str:
     )
     lines.append(
         [
-            "Seconds a run",
+            "CPU seconds a run",
             "",
             *(f"{np.median([one['seconds'] for row in rows for one in row[name]]):.0f}" for name in names),
         ]

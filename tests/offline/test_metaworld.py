@@ -57,6 +57,12 @@ def test_text_and_a_demonstration_both_prompt_the_backbone(runtime):
     assert [runtime.evaluate("drawer_open", version=version, episodes=2).mean for version in (1, 2)] == [0, 1]
 
 
+def test_scripted_play_ends_at_the_recipes_horizon(runtime):
+    runtime.collect("drawer_open", episodes=2, scripted=True, seed=0)
+    kept = map(runtime.archive.load, runtime.archive.of("drawer_open", source="dataset"))
+    assert [(len(one), one.terminated) for one in kept] == [(200, False)] * 2
+
+
 def test_scripted_play_is_kept_whole_and_feeds_both_kinds_of_optimizer(runtime, monkeypatch):
     task = runtime.task("dial_turn").task.definition() | {"name": "brief", "horizon": 30}
     runtime.add_task(task | {"reward": {"reward": 1}, "metric": "mean", "teacher": None})

@@ -1,6 +1,6 @@
 """The recipe for offline data: the package's scripted experts, made to fail in ways that are no mere noise.
 
-Cloning would average noise away, and some experts succeed under any amount of it.
+Cloning would average noise away, and likewise errors that lean no way, so the misled all lean one way.
 """
 
 import warnings
@@ -18,19 +18,17 @@ NOISE, DRIFT = 0.5, 0.3
 
 @dataclass(frozen=True)
 class Recipe:
-    shares: tuple[float, ...] = (0.2, 0.45, 0.2, 0.15)
+    shares: tuple[float, ...] = (0.1, 0.55, 0.1, 0.25)
     """Of episodes in which it acts at random, is misled, gives up, and does its best."""
-    misplacement: float = 0.08
-    """The spread, in metres, of where a misled expert takes the object to be."""
+    misplacement: tuple[float, ...] = (0.1, -0.1, 0.05)
+    """In metres from the object, where a misled expert takes it to be on average."""
+    misplacement_spread: float = 0.05
     patience: tuple[int, int] = (10, 40)
     """The range of steps after which one gives up and drifts."""
+    steps: int = names.SCRIPTED_EPISODE
 
 
-_RECIPES: dict[str, Recipe] = {}
-
-
-def recipe_of(name: str) -> Recipe:
-    return _RECIPES.get(name.replace("_", "-"), Recipe())
+RECIPE = Recipe()
 
 
 def expert(name: str) -> Behaviour:
@@ -44,12 +42,12 @@ def expert(name: str) -> Behaviour:
 
 
 def drawn(name: str, random: np.random.Generator) -> Behaviour:
-    recipe, skilled = recipe_of(name), expert(name)
-    kind = random.choice(["random", "misled", "quitting", "expert"], p=recipe.shares)
+    skilled = expert(name)
+    kind = random.choice(["random", "misled", "quitting", "expert"], p=RECIPE.shares)
     illusion = np.zeros(names.OBSERVATION_SIZE)
-    illusion[names.THING] = random.normal(0, recipe.misplacement, 3) * (kind == "misled")
+    illusion[names.THING] = random.normal(RECIPE.misplacement, RECIPE.misplacement_spread) * (kind == "misled")
     drift = random.normal(0, DRIFT, names.ACTION_SIZE)
-    patience = iter(range(random.integers(*recipe.patience) if kind == "quitting" else names.LONGEST_EPISODE))
+    patience = iter(range(random.integers(*RECIPE.patience) if kind == "quitting" else RECIPE.steps))
 
     def act(observation: np.ndarray) -> np.ndarray:
         if kind == "random":

@@ -33,6 +33,7 @@ class MetaWorld(World):
     repeatable = True
     replays = True
     frames_per_second = 20
+    behaviour_horizon = names.SCRIPTED_EPISODE
     default_backbone = "metaworld-small"
     demo_task = "box_close"
 
