@@ -204,7 +204,7 @@ def _main_table(rows: list[Figures], data: dict[str, Figures]) -> str:
     )
     lines.append(
         [
-            "CPU seconds a run",
+            "CPU seconds to train",
             "",
             *(f"{np.median([one['seconds'] for row in rows for one in row[name]]):.0f}" for name in names),
         ]
