@@ -1,6 +1,7 @@
 """The loss and its gradient against plain NumPy, one step and one pair at a time."""
 
 import math
+import weakref
 from functools import partial
 
 import numpy as np
@@ -126,6 +127,22 @@ def test_each_call_passes_an_episode_through_the_policy_once(episodes):
     for latent in (REFERENCE, LATENT, 2 * LATENT):
         scorer(latent, with_gradients=True)
     assert sum(passed) == 3 * len(episodes)
+
+
+def test_without_kl_no_distribution_outlives_its_pass(episodes):
+    made = weakref.WeakSet()
+
+    class Watched(toys.Toy):
+        def act(self, *inputs):
+            distribution, memory = super().act(*inputs)
+            made.add(distribution)
+            return distribution, memory
+
+    scorer = Scorer(Watched(), episodes, REFERENCE)
+    scorer(REFERENCE, with_gradients=True, with_kl=False)
+    assert not made
+    assert scorer.mean_kl(scorer(LATENT)) == pytest.approx(kl_by_hand(episodes, LATENT), rel=1e-5)
+    assert made
 
 
 def test_a_loss_that_is_not_finite_stops_tuning():

@@ -55,7 +55,8 @@ class _Group:
                 )
                 self._reference_log_probs = one.total(reference.log_prob(one.actions))
             if not self._backbone.steps_at_once:
-                self._pass, self._reference = one, reference
+                # Only KL needs the distribution, whose graph would pin several kB a step.
+                self._pass, self._reference = one, reference if with_kl else self._reference
             kl = (
                 one.total(reference.kl(distribution))
                 if reference and with_kl

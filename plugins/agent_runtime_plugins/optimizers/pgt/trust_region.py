@@ -23,7 +23,7 @@ GUESSES, MOST_PROBES = 8, 20
 def improve(this_round: Round, kl: float) -> Candidate | None:
     """`kl` is in nats a step."""
     backbone, episodes, reference = this_round.backbone, this_round.episodes, torch.tensor(this_round.latent)
-    scores = Scorer(backbone, episodes, this_round.latent)(reference, with_gradients=True)
+    scores = Scorer(backbone, episodes, this_round.latent)(reference, with_gradients=True, with_kl=False)
     # At the reference every margin is 0, so beta would only scale the gradient.
     direction = _natural(scores, pgt_gradient(scores, this_round.preferences, beta=1))
     if not direction.any():
