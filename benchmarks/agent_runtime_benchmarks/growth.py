@@ -2,11 +2,14 @@
 
 import sys
 import tempfile
+import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+import psutil
 from pydantic import Field
 
 from agent_runtime import Runtime, contracts
@@ -15,6 +18,8 @@ from agent_runtime_benchmarks.cells import Cells, Figures
 from agent_runtime_benchmarks.cost import watch
 from agent_runtime_benchmarks.host import SKILLS_A_TASK, TASK, fill
 from agent_runtime_benchmarks.tables import table
+
+WARMING_EPISODES = 64
 
 
 class Growth(Benchmark):
@@ -57,7 +62,36 @@ class Growth(Benchmark):
             "Peak MB (PSS)",
             "Database, MB",
         )
-        return Findings({"rows": rows}, table(headings, lines))
+        sizes = {"episodes": 4 * usual["episodes"]}
+        costs = cells.get("scale-costs", TASK, sizes, partial(_costs, sizes["episodes"]))["costs"]
+        each = table(("For each episode", "Cost"), [(name, f"{cost:.1f}") for name, cost in costs.items()])
+        return Findings({"rows": rows, "costs": costs}, f"{table(headings, lines)}\n\n{each}")
+
+
+def _costs(episodes: int, runtime: Runtime, scratch: Path) -> Figures:
+    """The workers' share spreads over a cluster, and the command's own does not."""
+
+    def cost(work: Callable[[], Any]) -> np.ndarray:
+        def used() -> np.ndarray:
+            theirs = sum(sum(one.cpu_times()[:2]) for one in psutil.Process().children(recursive=True))
+            stored = sum(file.stat().st_size for file in scratch.rglob("*") if file.is_file())
+            return np.array([time.process_time(), theirs, stored / 1e6])
+
+        before = used()
+        work()
+        return 1000 * (used() - before) / episodes
+
+    tune = partial(runtime.tune, TASK, optimizer="pgt", rounds=1, judge="none")
+    tune(episodes=min(episodes, WARMING_EPISODES))
+    keeping, playing, kilobytes = cost(partial(runtime.collect, TASK, episodes=episodes))
+    return {
+        "costs": {
+            "Playing it, ms of the workers' CPU": playing,
+            "Keeping it, ms of the command's CPU": keeping,
+            "Keeping it and learning from it, likewise": cost(partial(tune, episodes=episodes))[0],
+            "On disk, kB": kilobytes,
+        }
+    }
 
 
 def _measure(sizes: Figures, runtime: Runtime, scratch: Path) -> Figures:
