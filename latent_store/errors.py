@@ -11,6 +11,7 @@ from sqlalchemy.exc import TimeoutError as PoolTimeoutError
 
 _FULL = "cannot grow: the disk is full. Free some space and run the command again; nothing stored was lost."
 _READ_ONLY = "cannot be opened for writing. Check that its folder exists and that you may write there."
+_INSUFFICIENT_PRIVILEGE = "42501"
 _EXPLANATIONS = {
     sqlite3.SQLITE_FULL: _FULL,
     sqlite3.SQLITE_IOERR: "could not be read or written. Check that the disk is not full or failing.",
@@ -54,7 +55,9 @@ def explained(bank: Path | str) -> Iterator[None]:
             raise BankError(
                 f"The bank {bank} cannot be used: {said}. Check its server and its URL."
             ) from error
-        raise BankError(f"The bank {bank} refused the operation: {said}.") from error
+        is_denied = getattr(cause, "sqlstate", None) == _INSUFFICIENT_PRIVILEGE
+        advice = " Make the role in its URL the owner of the database." if is_denied else ""
+        raise BankError(f"The bank {bank} refused the operation: {said}.{advice}") from error
     except PoolTimeoutError as error:
         raise BankError(f"The bank {bank} is too busy. Try again.") from error
     except OSError as error:

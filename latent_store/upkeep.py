@@ -64,6 +64,8 @@ def check(bank: Bank, progress: Progress) -> Census:
     with bank.database.read() as view:
         rows, named = _rows(view), _named_files(view)
         faults = [*bank.database.faults(view), *_skill_faults(view)]
+    if not any(rows.values()):  # Or a mistyped backup would pass for sound.
+        faults.append("There is no bank here, or an empty one. Check the path or URL.")
     damaged = {}
     for done, name in enumerate(sorted(named), 1):
         digest = re.match(r"[0-9a-f]{32}", name.rpartition("/")[2])

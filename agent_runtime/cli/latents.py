@@ -40,7 +40,9 @@ def list_skills(
     if as_json:
         output.print_json([_as_json(skill) for skill in skills])
     elif not skills:
-        print("No skills yet. `agent-runtime tune TASK` makes one.")
+        print(
+            f"No skills yet in {output.printable(runtime.workbench.bank.name)}. `agent-runtime tune TASK` makes one."
+        )
     else:
         output.print_table(
             ("Task", "Backbone", "Version", "From", "Optimizer", "Note"),

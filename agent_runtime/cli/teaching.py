@@ -27,7 +27,10 @@ def _print_episodes(found: list[StoredEpisode], as_json: bool) -> None:
     if as_json:
         output.print_json([_as_json(episode) for episode in found])
     else:
-        rows = [(e.id, e.version, e.seed, e.steps, f"{e.score:g}", "yes" * e.labelled) for e in found]
+        rows = [
+            (e.id, e.version, e.seed if e.seed >= 0 else "", e.steps, f"{e.score:g}", "yes" * e.labelled)
+            for e in found
+        ]
         output.print_table(("Episode", "Version", "Seed", "Steps", "Score", "Labelled"), rows)
 
 

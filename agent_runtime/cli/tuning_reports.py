@@ -26,7 +26,7 @@ def print_evaluation(result: Evaluation) -> None:
 def print_rounds(rounds: list[RoundReport], metric: str) -> None:
     names = list(dict.fromkeys(name for report in rounds for name in report.metrics))
     rows = [
-        [report.number, report.episodes, score(report.mean, None, metric), report.pairs]
+        [report.number, report.episodes, score(report.mean, None, metric), report.pairs or ""]
         + [f"{report.metrics[name]:.3g}" if name in report.metrics else "" for name in names]
         for report in rounds
     ]

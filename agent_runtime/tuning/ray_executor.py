@@ -1,11 +1,14 @@
 """Plays episodes on a Ray cluster. Each Ray task minds a worker like a local one, so deadlines still hold."""
 
 import logging
+import socket
 import sys
 from collections.abc import Generator
 from functools import cached_property
 from importlib.util import find_spec
+from textwrap import shorten
 from typing import Any
+from urllib.parse import urlsplit
 
 from agent_runtime.contracts import AgentRuntimeError
 from agent_runtime.contracts.errors import describe
@@ -15,7 +18,7 @@ from agent_runtime.tuning.worker_process import Parcel, WorkerProcess, await_any
 
 RETRIES = 3
 """By Ray, of a whole share whose node is lost. So it is played with the same neighbours, and rounds alike."""
-SECONDS_BETWEEN_LOOKS = 5
+SECONDS_BETWEEN_LOOKS, SECONDS_TO_CONNECT = 5, 10
 _kept: list[WorkerProcess] = []
 """In a Ray worker, from one task to the next, since a backbone or a game may take long to load."""
 
@@ -41,11 +44,17 @@ class RayExecutor(Executor):
 
         if not ray.is_initialized():
             try:
+                _knock(self._address)
                 ray.init(self._address, logging_level=logging.ERROR, log_to_driver=False)
             except (OSError, ValueError, RuntimeError) as error:
+                fault = (
+                    "without its token. Set RAY_AUTH_TOKEN to the one that it was started with."
+                    if type(error).__name__ == "AuthenticationError"  # Older releases have no such class.
+                    else f"({shorten(describe(error), 200)}). Correct `ray_address`, or set RAY_AUTH_TOKEN "
+                    "to a secret and start one with `ray start --head`."
+                )
                 raise AgentRuntimeError(
-                    f"Cannot join the Ray cluster at {self._address!r} ({describe(error)[:200]}). "
-                    "Start one with `ray start --head`, or correct `ray_address`."
+                    f"Cannot join the Ray cluster at {self._address!r} {fault}"
                 ) from error
             self._has_joined = True
         return ray
@@ -74,6 +83,13 @@ class RayExecutor(Executor):
         finally:
             for unfinished in under_way:
                 ray.cancel(unfinished, force=True)
+
+
+def _knock(address: str) -> None:
+    """Where nothing listens, Ray itself would go on trying for many minutes."""
+    place = urlsplit(f"//{address.rpartition('://')[2]}")
+    if place.port:
+        socket.create_connection((place.hostname, place.port), SECONDS_TO_CONNECT).close()
 
 
 def _carry_out(parcel: Parcel, import_path: list[str]) -> list[Any] | AgentRuntimeError:

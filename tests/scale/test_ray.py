@@ -1,6 +1,7 @@
 """A real cluster on loopback: two nodes of one core each."""
 
 import os
+import socket
 import time
 from pathlib import Path
 
@@ -59,3 +60,12 @@ def test_a_lost_node_costs_only_a_retry(open_toy, cluster):
     with pytest.raises(AgentRuntimeError, match="ZeroDivisionError"):
         list(spread.workbench.executor.call([lambda: 1 / 0]))
     spread.close()
+
+
+def test_a_cluster_that_is_down_is_named_without_rays_retries(open_toy, monkeypatch):
+    monkeypatch.setattr("ray.init", lambda *_, **__: pytest.fail("Ray was left to try."))
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        runtime = open_toy(config={"executor": "ray", "ray_address": f"127.0.0.1:{deaf.getsockname()[1]}"})
+        with pytest.raises(AgentRuntimeError, match=r"refused.*Correct `ray_address`"):
+            runtime.evaluate("walk", episodes=2)

@@ -64,6 +64,11 @@ def test_a_backup_is_of_one_moment_while_others_write(used):
     )
 
 
+def test_check_fails_where_there_is_no_bank(cli):
+    result = cli.run("--bank", "mistyped.db", "bank", "check")
+    assert result.exit_code == 1 and "There is no bank here" in result.stdout
+
+
 def test_check_names_each_fault_and_copy_refuses_a_bank_with_a_hole(cli, used):
     gone, altered = (Path("skills.db.files", used.archive.get(number).file) for number in (1, 9))
     gone.unlink()

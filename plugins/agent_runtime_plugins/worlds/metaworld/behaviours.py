@@ -45,7 +45,9 @@ def drawn(name: str, random: np.random.Generator) -> Behaviour:
     skilled = expert(name)
     kind = random.choice(["random", "misled", "quitting", "expert"], p=RECIPE.shares)
     illusion = np.zeros(names.OBSERVATION_SIZE)
-    illusion[names.THING] = random.normal(RECIPE.misplacement, RECIPE.misplacement_spread) * (kind == "misled")
+    illusion[names.THING] = random.normal(RECIPE.misplacement, RECIPE.misplacement_spread) * (
+        kind == "misled"
+    )
     drift = random.normal(0, DRIFT, names.ACTION_SIZE)
     patience = iter(range(random.integers(*RECIPE.patience) if kind == "quitting" else RECIPE.steps))
 
