@@ -40,9 +40,8 @@ def list_skills(
     if as_json:
         output.print_json([_as_json(skill) for skill in skills])
     elif not skills:
-        print(
-            f"No skills yet in {output.printable(runtime.workbench.bank.name)}. `agent-runtime tune TASK` makes one."
-        )
+        bank = output.printable(runtime.workbench.bank.name)
+        print(f"No skills yet in {bank}. `agent-runtime tune TASK` makes one.")
     else:
         output.print_table(
             ("Task", "Backbone", "Version", "From", "Optimizer", "Note"),
