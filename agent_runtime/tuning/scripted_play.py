@@ -24,10 +24,8 @@ class _ScriptedRollout(Rollout):
                 return super()._judge(events, terminated)[0], False
 
         setup = stage.world.Setup.model_validate(self.setup)
-        horizon = min(self.task.horizon, stage.world.behaviour_horizon or self.task.horizon)
-        task = self.task.model_copy(update={"horizon": horizon})
         for start in starts:
-            life = WholeLife(stage.world, task, start, stage.pool, True, self.rewards)
+            life = WholeLife(stage.world, self.task, start, stage.pool, True, self.rewards)
             with blaming(f"The world {stage.world.name!r}"):
                 behave = stage.world.behaviour(setup, np.random.default_rng(start.stream))
                 while not (life.lost or life.is_over):
@@ -43,4 +41,7 @@ class ScriptedRun(Run):
     source = "dataset"
 
     def _work(self, player: Player, split: Split, keep_steps: bool) -> Work:
-        return _ScriptedRollout(self._assignment.task.variant(split), player, True, self._assignment.rewards)
+        task, most_steps = self._assignment.task.variant(split), self._assignment.world.behaviour_horizon
+        if most_steps and most_steps < task.horizon:
+            task = task.model_copy(update={"horizon": most_steps})
+        return _ScriptedRollout(task, player, True, self._assignment.rewards)
