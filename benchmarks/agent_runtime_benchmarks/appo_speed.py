@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 from pydantic import Field
+from threadpoolctl import threadpool_limits
 
 from agent_runtime import contracts
 from agent_runtime.contracts import Benchmark, Findings
@@ -35,7 +36,7 @@ class AppoSpeed(Benchmark):
             kept = runtime.archive.of(TASK, source="dataset", limit=EPISODES)
             episodes = [runtime.archive.load(one) for one in kept]
             backbone = runtime.workbench.assign(runtime.task(TASK), None).backbone
-            with torch_threads(1):
+            with torch_threads(1), threadpool_limits(1):
                 rows = [self._row(backbone, episodes, *size) for size in self.settings.sizes]
         lines = [
             (

@@ -15,6 +15,7 @@ from agent_runtime.contracts.weights import checked_weights, with_weights
 from agent_runtime_plugins.backbones.blank import Blank
 from agent_runtime_plugins.optimizers.offline import methods, reward_models, teaching
 from agent_runtime_plugins.optimizers.offline.actors import WholeActor
+from agent_runtime_plugins.optimizers.offline.adam import Adam
 from agent_runtime_plugins.optimizers.offline.experience import Experience
 from agent_runtime_plugins.optimizers.offline.networks import Stack
 from agent_runtime_plugins.optimizers.offline.training import Material
@@ -327,7 +328,7 @@ def test_segments_outlast_only_episodes_that_ended(episodes, steps):
     }
 
 
-@pytest.mark.parametrize("sizes", [[3, 9, 1], [1, 1, 17, 1], [4, 8, 8, 5]])
+@pytest.mark.parametrize("sizes", [[3, 9, 1], [1, 1, 17, 1], [4, 8, 8, 5], [3, 129, 1], [129, 2, 2]])
 @pytest.mark.parametrize("slope", [0, 0.01])
 def test_the_fused_passes_equal_autograds(sizes, slope):
     stack, inputs = Stack(2, sizes, slope), torch.randn(11, sizes[0])
@@ -337,6 +338,32 @@ def test_the_fused_passes_equal_autograds(sizes, slope):
     fused, direction = stack(inputs.numpy()), torch.randn(plain.shape)
     torch.testing.assert_close(fused, plain)
     torch.testing.assert_close(*(torch.autograd.grad(one, stack.values, direction) for one in (fused, plain)))
+
+
+def test_dropout_keeps_the_mean_and_follows_the_seed():
+    torch.manual_seed(0)
+    stack, inputs = Stack(1, [2, 8, 1], 0, 0.25), np.ones((20_000, 2), "f")
+    with torch.random.fork_rng():
+        outputs = stack(inputs)
+    assert torch.equal(outputs, stack(inputs)) and not torch.equal(outputs, stack(inputs))
+    assert outputs.mean().item() == pytest.approx(
+        through(stack, 0, inputs[0])[0], abs=outputs.std().item() / 30
+    )
+
+
+@pytest.mark.parametrize("shape", [(), (2, 19)])
+def test_adam_equals_pytorchs_even_when_resumed(shape):
+    torch.manual_seed(0)
+    ours, theirs = (torch.nn.Parameter(torch.ones(shape)) for _ in range(2))
+    reference, saved = torch.optim.Adam([theirs], 0.1), {}
+    for size in (None, 1, 1e-8, None, 100, 0, 1):
+        ours.grad = theirs.grad = None if size is None else size * torch.randn(shape)
+        adam = Adam("one", ours, saved)
+        adam.step(0.1)
+        adam.step(0.1)  # The gradient is used up.
+        reference.step()
+        saved = adam.saved()
+        torch.testing.assert_close(ours, theirs)
 
 
 @pytest.mark.parametrize(("discrete", "method"), [(True, "Appo"), (False, "Appo"), (False, "Mr")])

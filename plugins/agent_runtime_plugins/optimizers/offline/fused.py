@@ -3,6 +3,7 @@
 At these sizes PyTorch's own biases, activations and single outputs take as long as the products do.
 """
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numba
@@ -10,20 +11,20 @@ import numpy as np
 import torch
 from torch import Tensor
 
-_kernel = numba.njit(cache=True, fastmath={"reassoc", "contract", "nsz"}, nogil=True)
+WIDEST_FOR_ONE_THREAD = 128
+Product = Callable[[np.ndarray, np.ndarray], np.ndarray]
+kernel = numba.njit(cache=True, fastmath={"reassoc", "contract", "nsz"}, nogil=True, error_model="numpy")
 
 
 class Layer(NamedTuple):
     """Views of one copy's layer, or of its gradient. They are made once, as that costs more than a sweep."""
 
-    weight: Tensor
-    transposed: Tensor
-    flat: np.ndarray
+    weight: np.ndarray
     bias: np.ndarray
 
     @classmethod
     def of(cls, weight: Tensor, bias: Tensor) -> "Layer":
-        return cls(weight, weight.T, weight.numpy().reshape(-1), bias.numpy().reshape(-1))
+        return cls(weight.numpy(), bias.numpy().reshape(-1))
 
 
 class Views(NamedTuple):
@@ -32,9 +33,19 @@ class Views(NamedTuple):
     gradient: Tensor
     gradients: list[list[Layer]]
     slope: np.float32
+    product: Product
 
 
-@_kernel
+def product_for(sizes: list[int]) -> Product:
+    """NumPy's is a fifth quicker on AMD's processors, but has one thread, too few for wide layers."""
+    return np.matmul if max(sizes) <= WIDEST_FOR_ONE_THREAD else _threaded_product
+
+
+def _threaded_product(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    return torch.mm(torch.from_numpy(left), torch.from_numpy(right)).numpy()
+
+
+@kernel
 def _activate(hidden: np.ndarray, bias: np.ndarray, slope: np.float32) -> None:
     for row in range(len(hidden)):
         values = hidden[row]
@@ -43,7 +54,7 @@ def _activate(hidden: np.ndarray, bias: np.ndarray, slope: np.float32) -> None:
             values[unit] = value if value > 0 else slope * value
 
 
-@_kernel
+@kernel
 def _activate_and_sum(
     hidden: np.ndarray, bias: np.ndarray, slope: np.float32, weights: np.ndarray, outputs: np.ndarray
 ) -> None:
@@ -58,7 +69,7 @@ def _activate_and_sum(
         outputs[row, 0] = total
 
 
-@_kernel
+@kernel
 def _back_through_activation(
     gradient: np.ndarray, hidden: np.ndarray, slope: np.float32, of_bias: np.ndarray
 ) -> None:
@@ -71,7 +82,7 @@ def _back_through_activation(
             of_bias[unit] += passed
 
 
-@_kernel
+@kernel
 def _back_from_sum(
     gradient: np.ndarray,
     hidden: np.ndarray,
@@ -96,19 +107,19 @@ class Run:
     """One pass forward, a copy at a time, which is quicker than a batched product."""
 
     def __init__(self, views: Views, inputs: np.ndarray) -> None:
-        self._views, first = views, torch.from_numpy(inputs)
+        self._views = views
         self.outputs = np.empty((len(views.layers), len(inputs), len(views.layers[0][-1].bias)), np.float32)
-        self._tapes = [[first] for _ in views.layers]
+        self._tapes = [[inputs] for _ in views.layers]
         for (*inner, last), tape, outputs in zip(views.layers, self._tapes, self.outputs, strict=True):
             outputs[:] = last.bias
             for layer in inner:
-                tape.append(torch.mm(tape[-1], layer.weight))
+                tape.append(views.product(tape[-1], layer.weight))
                 if layer is inner[-1] and len(last.bias) == 1:
-                    _activate_and_sum(tape[-1].numpy(), layer.bias, views.slope, last.flat, outputs)
+                    _activate_and_sum(tape[-1], layer.bias, views.slope, last.weight.ravel(), outputs)
                 else:
-                    _activate(tape[-1].numpy(), layer.bias, views.slope)
+                    _activate(tape[-1], layer.bias, views.slope)
             if len(last.bias) > 1:
-                torch.from_numpy(outputs).addmm_(tape[-1], last.weight)
+                outputs += views.product(tape[-1], last.weight)
 
     def of_weights(self, of_outputs: np.ndarray) -> Tensor:
         """A loss's gradient, from the outputs'. It uses the run up, and lasts until the stack's next."""
@@ -118,27 +129,27 @@ class Run:
 
     def of_inputs(self, copy: int, rows: int) -> np.ndarray:
         """The gradient of one copy's single output, for the first rows. Call it before `of_weights`."""
-        tape = [one[:rows].clone() for one in self._tapes[copy]]
-        of_sums = self._back(copy, np.ones((rows, 1), np.float32), tape, False)
-        return torch.mm(of_sums, self._views.layers[copy][0].transposed).numpy()
+        *lower, top = (one[:rows] for one in self._tapes[copy])
+        of_sums = self._back(copy, np.ones((rows, 1), np.float32), [*lower, top.copy()], False)
+        return self._views.product(of_sums, self._views.layers[copy][0].weight.T)
 
-    def _back(self, copy: int, given: np.ndarray, tape: list[Tensor], wants_weights: bool) -> Tensor:
-        """Fills in one copy's gradient, and returns that of its first layer's sums."""
+    def _back(
+        self, copy: int, gradient: np.ndarray, tape: list[np.ndarray], wants_weights: bool
+    ) -> np.ndarray:
+        """Fills in one copy's gradient, and returns that of its first layer's sums. It spoils `tape[-1]`."""
         layers, found, slope = self._views.layers[copy], self._views.gradients[copy], self._views.slope
         top = len(tape) - 1
-        found[top].bias[:] = given.sum(0)
-        gradient = torch.from_numpy(given)
-        if given.shape[1] == 1:
-            _back_from_sum(
-                given, tape[top].numpy(), slope, layers[top].flat, found[top].flat, found[top - 1].bias
-            )
+        found[top].bias[:] = gradient.sum(0)
+        if gradient.shape[1] == 1:
+            weights, of_weights = layers[top].weight.ravel(), found[top].weight.ravel()
+            _back_from_sum(gradient, tape[top], slope, weights, of_weights, found[top - 1].bias)
             gradient, top = tape[top], top - 1
         for index in range(top, -1, -1):
             if wants_weights:
-                torch.mm(tape[index].T, gradient, out=found[index].weight)
+                found[index].weight[:] = self._views.product(tape[index].T, gradient)
             if index:
-                gradient = torch.mm(gradient, layers[index].transposed)
-                _back_through_activation(gradient.numpy(), tape[index].numpy(), slope, found[index - 1].bias)
+                gradient = self._views.product(gradient, layers[index].weight.T)
+                _back_through_activation(gradient, tape[index], slope, found[index - 1].bias)
         return gradient
 
 

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from agent_runtime_plugins.optimizers.offline.experience import Experience
-from agent_runtime_plugins.optimizers.offline.fused import Fused, Layer, Run, Views
+from agent_runtime_plugins.optimizers.offline.fused import Fused, Layer, Run, Views, product_for
 
 LEAKY = 0.01
 ALIGNMENT = 16
@@ -31,7 +31,11 @@ class Stack(nn.Module):
         self.values = nn.Parameter(torch.cat(bounds) * (2 * torch.rand(copies, sum(map(len, bounds))) - 1))
         gradient = torch.zeros_like(self.values)
         self._views = Views(
-            self._viewed(self.values.data), gradient, self._viewed(gradient), np.float32(slope)
+            self._viewed(self.values.data),
+            gradient,
+            self._viewed(gradient),
+            np.float32(slope),
+            product_for(sizes),
         )
 
     def layers(self, values: Tensor | None = None) -> list[tuple[Tensor, Tensor]]:
@@ -51,7 +55,9 @@ class Stack(nn.Module):
         hidden = torch.from_numpy(inputs)
         for index, (weight, bias) in enumerate(self.layers()):
             if index:
-                hidden = functional.dropout(functional.leaky_relu(hidden, self.slope), self._dropout)
+                hidden = functional.leaky_relu(hidden, self.slope) * _dropout_mask(
+                    hidden.shape, self._dropout
+                )
             hidden = hidden @ weight + bias
         return hidden
 
@@ -108,3 +114,9 @@ class Appraisal:
 def _mixture(actions: np.ndarray) -> np.ndarray:
     """With discrete actions, a critic's first output is shared by all, and the rest are one for each."""
     return np.concatenate([np.ones((len(actions), 1), np.float32), actions], 1)
+
+
+def _dropout_mask(shape: torch.Size, share: float) -> Tensor:
+    """From PyTorch's seed but by NumPy's generator, since drawing took half of a step with PyTorch's."""
+    random = np.random.default_rng(int(torch.randint(2**62, ())))
+    return torch.from_numpy((random.random(shape, np.float32) >= share) / np.float32(1 - share))

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from threadpoolctl import threadpool_limits
 from torch import Tensor
 
 from agent_runtime.contracts import AgentRuntimeError, Backbone, Candidate, Episode, Round, segments
@@ -52,6 +53,7 @@ class Study:
     def is_of(self, this_round: Round) -> bool:
         return this_round.state is self._state and list(this_round.episodes) == self._episodes
 
+    @threadpool_limits.wrap(1, "blas")  # Else NumPy's threads and PyTorch's would fight for the cores.
     def hold(self, this_round: Round, kind: type[Trainer]) -> Candidate:
         experience, settings, state = self._experience, self._settings, self._state
         metrics: dict[str, float] = {}

@@ -1,4 +1,4 @@
-"""What the methods' steps have in common: one Adam, and a state that can be saved."""
+"""What the methods' steps have in common: Adam, and a state that can be saved."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -6,16 +6,16 @@ from typing import Any, ClassVar
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import nn
 
 from agent_runtime_plugins.optimizers.offline.actors import LatentActor, Style, WholeActor
+from agent_runtime_plugins.optimizers.offline.adam import Adam
 from agent_runtime_plugins.optimizers.offline.experience import Experience
 from agent_runtime_plugins.optimizers.offline.networks import Appraisal, Critic, Stack
 from agent_runtime_plugins.optimizers.offline.teaching import Labels
 
 Figures = dict[str, Any]
 """Numbers by name: the losses, and whatever else is worth watching."""
-_MOMENTS = ("step", "exp_avg", "exp_avg_sq")
 
 
 @dataclass(frozen=True)
@@ -47,26 +47,20 @@ class Trainer(nn.Module):
 
     def prepare(self, saved: dict[str, np.ndarray]) -> None:
         """Goes on from what `saved` gave, if that is not empty."""
-        own = list(self.actor.parameters())
-        rest = [one for one in self.parameters() if one.requires_grad and id(one) not in map(id, own)]
-        self._adam = torch.optim.Adam([{"params": own}, {"params": rest}], self.settings.rate, fused=True)
         for name, parameter in self.named_parameters() if saved else ():
             parameter.data.copy_(torch.tensor(saved[name]))
-            if f"{name}:step" in saved:
-                self._adam.state[parameter] = {key: torch.tensor(saved[f"{name}:{key}"]) for key in _MOMENTS}
+        self._adams = {name: Adam(name, one, saved) for name, one in self.named_parameters()}
 
     def saved(self) -> dict[str, np.ndarray]:
-        tensors: dict[str, Tensor] = dict(self.named_parameters())
-        for name, parameter in self.named_parameters():
-            tensors |= {f"{name}:{key}": one for key, one in self._adam.state.get(parameter, {}).items()}
-        return {name: one.detach().numpy().copy() for name, one in tensors.items()}
+        arrays = {name: one.detach().numpy().copy() for name, one in self.named_parameters()}
+        return arrays | {name: one for adam in self._adams.values() for name, one in adam.saved().items()}
 
     def step(self, random: np.random.Generator, done: float) -> Figures:
-        self._adam.param_groups[0]["lr"] = self.settings.actor_rate * self.actor_share(done)
-        self._adam.zero_grad()
         with np.errstate(all="ignore"):  # Divergence is reported from the figures.
             figures = self.learn(random)
-        self._adam.step()
+        actor_rate = self.settings.actor_rate * self.actor_share(done)
+        for name, adam in self._adams.items():
+            adam.step(actor_rate if name.startswith("actor.") else self.settings.rate)
         return figures
 
 
