@@ -14,7 +14,7 @@ from agent_runtime.contracts import Episode, no_progress, segments
 from agent_runtime.contracts.weights import checked_weights, with_weights
 from agent_runtime_plugins.backbones.blank import Blank
 from agent_runtime_plugins.optimizers.offline import methods, reward_models, teaching
-from agent_runtime_plugins.optimizers.offline.actors import WholeActor
+from agent_runtime_plugins.optimizers.offline.actors import WholeActor, _Squashed
 from agent_runtime_plugins.optimizers.offline.adam import Adam
 from agent_runtime_plugins.optimizers.offline.experience import Experience
 from agent_runtime_plugins.optimizers.offline.networks import Stack
@@ -176,6 +176,19 @@ def test_appo(discrete):
     has_the_loss(trainer.value, figures["value_loss"], value_loss)
     has_the_loss(trainer.actor, figures["actor_loss"], actor_loss)
     assert trainer.log_temperature.grad.item() == pytest.approx(entropy + 1, rel=2e-4)
+
+
+def test_a_squashed_draw_is_right_where_tanh_saturates_and_spreads_are_bounded():
+    outputs = torch.tensor([[40, -0.3, 0.5, 3], [-40, 1, -12, -1]], requires_grad=True)
+    with torch.random.fork_rng():
+        actions, entropies = _Squashed.apply(outputs)
+    normal = torch.distributions.Normal(outputs[:, :2].double(), outputs[:, 2:].double().clamp(-10, 2).exp())
+    drawn = normal.loc + normal.scale * torch.randn(2, 2)
+    expected = drawn.tanh(), -(normal.log_prob(drawn) + 2 * drawn.cosh().log()).sum(-1)
+    torch.testing.assert_close((actions, entropies), expected, check_dtype=False, rtol=1e-4, atol=1e-4)
+    torch.testing.assert_close(
+        *(torch.autograd.grad(a.sum() + b.sum(), outputs) for a, b in [(actions, entropies), expected])
+    )
 
 
 @both_kinds

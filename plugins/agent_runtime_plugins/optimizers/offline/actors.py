@@ -8,7 +8,6 @@ from typing import Any, Literal
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import softplus
 
 from agent_runtime.contracts import AgentRuntimeError, Backbone, Weights
 from agent_runtime.contracts.distributions import heads_of
@@ -34,6 +33,27 @@ class Draw:
     entropies: Tensor | None = None
     log_probs: Tensor | None = None
     """Of the logged actions. Both are None in a step that the actor does not learn in."""
+
+
+class _Squashed(torch.autograd.Function):
+    """From means and log spreads to tanh of a draw, and minus its log density. Autograd is twice as slow."""
+
+    @staticmethod
+    def forward(context: Any, outputs: Tensor) -> tuple[Tensor, Tensor]:
+        mean, unbounded = np.hsplit(outputs.detach().numpy(), 2)
+        log_spread, noise = unbounded.clip(*LOG_SPREADS), torch.randn(mean.shape).numpy()
+        offset = np.exp(log_spread) * noise
+        actions, size = np.tanh(mean + offset), np.abs(mean + offset)
+        log_slopes = 2 * (math.log(2) - size - np.log1p(np.exp(-2 * size)))  # Of tanh, which rounds to 1.
+        context.kept = actions, offset, log_spread == unbounded
+        entropies = (noise * noise / 2 + _HALF_LOG_TAU + log_spread + log_slopes).sum(-1)
+        return torch.from_numpy(actions), torch.from_numpy(entropies)
+
+    @staticmethod
+    def backward(context: Any, of_actions: Tensor, of_entropies: Tensor) -> Tensor:
+        (actions, offset, is_free), shares = context.kept, of_entropies.numpy()[:, None]
+        of_mean = of_actions.numpy() * (1 - actions * actions) - 2 * shares * actions
+        return torch.from_numpy(np.hstack([of_mean, is_free * (of_mean * offset + shares)]))
 
 
 class WholeActor(nn.Module):
@@ -62,7 +82,7 @@ class WholeActor(nn.Module):
         return self.at(transitions[random.integers(len(transitions), size=self._batch_size)])
 
     def at(self, rows: np.ndarray) -> Draw:
-        outputs = self.stack(self._experience.seen(rows))[0]
+        outputs = self.stack(self._experience.seen(rows)).squeeze(0)
         if self._style == "discrete":
             logs = outputs.log_softmax(-1)
             logged = (logs * torch.from_numpy(self._experience.actions(rows))).sum(-1)
@@ -73,13 +93,7 @@ class WholeActor(nn.Module):
             mean, log_spread = outputs.tanh(), self.log_spread.clamp(*LOG_SPREADS)
             errors = (torch.from_numpy(self._experience.actions(rows)) - mean) / log_spread.exp()
             return Draw(rows, mean, None, -(errors.square() / 2 + log_spread + _HALF_LOG_TAU).sum(-1))
-        mean, log_spread = outputs.chunk(2, -1)
-        log_spread, noise = log_spread.clamp(*LOG_SPREADS), torch.randn(mean.shape)
-        drawn = mean + log_spread.exp() * noise
-        log_slopes = 2 * (math.log(2) - drawn - softplus(-2 * drawn))  # Of tanh, without its rounding to 1.
-        return Draw(
-            rows, drawn.tanh(), (noise.square() / 2 + _HALF_LOG_TAU + log_spread + log_slopes).sum(-1)
-        )
+        return Draw(rows, *_Squashed.apply(outputs))
 
     def weights(self) -> Weights:
         experience, size = self._experience, self._experience.action_size

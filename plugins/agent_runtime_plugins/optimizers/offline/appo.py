@@ -44,16 +44,14 @@ class AppoTrainer(CriticTrainer):
         # The critics' loss is linear in their values, once it is known which of each pair is ahead.
         gaps = appraisal.values[:, :count] - appraisal.values[:, count : 2 * count]
         residuals = appraisal.values[:, 2 * count :] - self.onward(along) - self.signal[along]
-        signs = pairs.mask * [[1], [-1]] / pairs.mask.shape[-1]
+        signs = pairs.mask * np.array([[1], [-1]], np.float32) / pairs.mask.shape[-1]
         mismatches = (residuals.reshape(2, *signs.shape) * signs).sum((2, 3), keepdims=True)
-        of_gaps = np.full(gaps.shape, self.settings.conservatism / count)
+        of_gaps = np.full(gaps.shape, self.settings.conservatism / count, np.float32)
         of_along = (np.sign(mismatches) * signs / len(signs)).reshape(2, -1)
         appraisal.learn(np.concatenate([of_gaps, -of_gaps, of_along], 1))
-        return figures | {
-            "critic_loss": 2 * (self.settings.conservatism * gaps.mean() + np.abs(mismatches).mean()),
-            "value_loss": value_loss,
-            "gap": gaps.mean(),
-        }
+        gap = gaps.mean()
+        critic_loss = 2 * (self.settings.conservatism * gap + np.abs(mismatches).mean())
+        return figures | {"critic_loss": critic_loss, "value_loss": value_loss, "gap": gap}
 
     def _fit_actor(self, draw: Draw, appraisal: Appraisal, judge: int) -> Figures:
         assert draw.entropies is not None
