@@ -1,4 +1,4 @@
-"""How a figure and its interval are written for people."""
+"""How a count, or a figure and its interval, is written for people."""
 
 from collections.abc import Sequence
 
@@ -8,3 +8,7 @@ def score(mean: float | None, interval: Sequence[float] | None, metric: str, sig
         return ""
     style = f"{sign}.1%" if metric == "success" else f"{sign}.2f"
     return f"{mean:{style}}" + (f" [{interval[0]:{style}}, {interval[1]:{style}}]" if interval else "")
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -4,9 +4,10 @@ import gc
 import signal
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from agent_runtime.cli import (
     banks,
@@ -24,8 +25,23 @@ from agent_runtime.cli import (
 )
 from agent_runtime.cli.session import GlobalOptions
 
+
+class _Commands(TyperGroup):
+    def invoke(self, ctx: Any) -> Any:
+        try:
+            return super().invoke(ctx)
+        except Exception as error:  # Typer does not export the class of an unknown option's.
+            if (name := getattr(error, "option_name", None)) in ("--bank", "--config"):
+                ctx.fail(f"{name} goes before the command: agent-runtime {name} ... {ctx.invoked_subcommand}")
+            raise
+
+
 app = typer.Typer(
-    no_args_is_help=True, pretty_exceptions_enable=False, add_completion=False, rich_markup_mode=None
+    cls=_Commands,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    add_completion=False,
+    rich_markup_mode=None,
 )
 for command in (
     tuning.demo,

@@ -8,6 +8,7 @@ import typer
 
 from agent_runtime.cli import options, output
 from agent_runtime.cli.session import opened
+from agent_runtime.figures import counted
 
 if TYPE_CHECKING:
     from latent_store.upkeep import Census
@@ -17,9 +18,8 @@ MOST_FAULTS_SHOWN = 50
 
 
 def _contents(census: Census) -> str:
-    return (
-        f"{census.rows['skills']:,} skills, {census.rows['episodes']:,} episodes and {census.files:,} files"
-    )
+    skills, episodes = counted(census.rows["skills"], "skill"), counted(census.rows["episodes"], "episode")
+    return f"{skills}, {episodes} and {counted(census.files, 'file')}"
 
 
 @app.command()

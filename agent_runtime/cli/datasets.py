@@ -7,6 +7,7 @@ import typer
 
 from agent_runtime.cli import options, output
 from agent_runtime.cli.session import opened
+from agent_runtime.figures import counted
 
 app = typer.Typer(no_args_is_help=True, help="Import and export episodes as Minari data sets.")
 
@@ -36,5 +37,5 @@ def export_dataset(
     """Write a task's kept episodes and demonstrations."""
     with opened(context) as runtime:
         written = runtime.datasets.export_minari(task, out)
-    words = f"Wrote {written.episodes:,} episodes, with {written.steps:,} steps, to {out}"
+    words = f"Wrote {counted(written.episodes, 'episode')}, with {counted(written.steps, 'step')}, to {out}"
     output.print_either(as_json, vars(written) | {"file": str(out)}, words)

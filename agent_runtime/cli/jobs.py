@@ -13,7 +13,7 @@ import typer
 
 from agent_runtime.cli import options, output
 from agent_runtime.cli.session import INTERRUPTED, opened
-from agent_runtime.figures import score
+from agent_runtime.figures import counted, score
 
 if TYPE_CHECKING:
     from agent_runtime import Client
@@ -182,7 +182,7 @@ def _summary(job: Job) -> str:
         return f"{'Nothing was stored' if made is None else f'Made version {made}'}. {result['reason']}"
     if job.kind == "run" and result:
         figure = score(result["success_rate"], result["interval"], "success")
-        return f"Run {result['id']}: {figure} of {result['episodes']} episodes succeeded."
+        return f"Run {result['id']}: {figure} of {counted(result['episodes'], 'episode')} succeeded."
     if job.kind == "compare" and result:
         gains = {
             one["optimizer"]: one["relative_gain"] for one in result["summaries"] if one["split"] == "id"
@@ -191,10 +191,10 @@ def _summary(job: Job) -> str:
         return f"Mean gains: {', '.join(figures) or 'see --json'}."
     if job.kind == "collect" and result:
         player = "Scripts" if result.get("scripted") else f"Version {result['version']}"
-        return f"{player} played {result['episodes']} episodes."
+        return f"{player} played {counted(result['episodes'], 'episode')}."
     if "mean" in result:
         figure = score(result["mean"], result["interval"], result["metric"])
-        return f"{figure} over {result['episodes']} episodes."
+        return f"{figure} over {counted(result['episodes'], 'episode')}."
     if job.state == "running" and job.progress:
         return f"{job.progress.stage}: {job.progress.done}/{job.progress.total}"
     return job.error or ""

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from agent_runtime.cli.output import print_table, printable
 from agent_runtime.cli.tuning_reports import print_rounds
-from agent_runtime.figures import score
+from agent_runtime.figures import counted, score
 from agent_runtime.planning.records import credit
 
 if TYPE_CHECKING:
@@ -107,7 +107,8 @@ def print_run(result: RunResult, video: Path | None) -> None:
 
     lost = f" ({result.lost} more were lost)" if result.lost else ""
     untuned = ", untuned" if result.untuned else ""
-    print(f"\nRun {result.id} of {printable(result.script)}{untuned}: {result.episodes} episodes{lost}")
+    played = counted(result.episodes, "episode")
+    print(f"\nRun {result.id} of {printable(result.script)}{untuned}: {played}{lost}")
     print(f"Endings: {_spaced(_counts(result.endings))}")
     print(f"Success rate: {score(result.success_rate, result.interval, 'success')} (95% interval)")
     if video:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from agent_runtime.cli.output import print_table
-from agent_runtime.figures import score
+from agent_runtime.figures import counted, score
 
 if TYPE_CHECKING:
     from agent_runtime.tuning.evaluation import Evaluation
@@ -19,7 +19,7 @@ def print_evaluation(result: Evaluation) -> None:
     lost = f" ({result.lost} more were lost)" if result.lost else ""
     figure = score(result.mean, result.interval, result.metric)
     player = "scripted play" if result.scripted else f"version {result.version}"
-    print(f"{result.task}, {player}{shifted}: {result.episodes} episodes{lost}")
+    print(f"{result.task}, {player}{shifted}: {counted(result.episodes, 'episode')}{lost}")
     print(f"{_metric_name(result.metric)}: {figure}{' (95% interval)' if result.interval else ''}")
 
 
@@ -46,7 +46,9 @@ def print_tuning(result: TuneResult) -> None:
         print(f"\nVersion {result.candidate_version} is kept, inactive. {result.reason}")
     else:
         print(f"\nNothing was stored. {result.reason}")
-    print(f"Used {result.episodes_used:,} episodes, {result.training_episodes:,} of them for training.")
+    print(
+        f"Used {counted(result.episodes_used, 'episode')}, {result.training_episodes:,} of them for training."
+    )
 
 
 def _print_scores(result: TuneResult, start: Estimate) -> None:

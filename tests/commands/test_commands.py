@@ -95,6 +95,8 @@ def test_a_shown_task_can_be_added_under_a_new_name(cli):
         ("--config missing.yaml task list", "No such file"),
         ("--bank runtime.yaml latent list", "not a SQLite database"),
         ("--bank . latent list", "is a folder"),
+        ("latent list --bank other.db", "--bank goes before the command"),
+        ("eval collect_wood --config=other.yaml", "--config goes before the command"),
     ],
 )
 def test_bad_input_is_named_and_creates_nothing(cli, command, message):
