@@ -22,7 +22,7 @@ from agent_runtime_benchmarks.tables import table
 
 ORACLE, CONTROL, APPO = "oracle", "zero-reward", "appo"
 METHODS = (ORACLE, CONTROL, "mr", "pt", "dppo", "ipl", APPO)
-TASKS = """dial_turn drawer_open button_press_topdown button_press_topdown_wall lever_pull box_close sweep
+TASKS = """dial_turn drawer_open button_press_topdown lever_pull button_press_topdown_wall box_close sweep
 sweep_into"""
 USUAL_LAMBDA = 0.03
 LEAST_LEAD = 0.15
@@ -112,19 +112,20 @@ class Offline(Benchmark):
         parts = [_data_table(data), *([_main_table(rows, data)] if rows else [])]
         return Findings(figures, "\n\n".join(parts + ([_ablation_table(ablation)] if ablation else [])))
 
-    def _recipe(self) -> Figures:
+    def _recipe(self, task: str) -> Figures:
         from agent_runtime_plugins.worlds.metaworld import behaviours
 
-        return {"episodes": self._plan["episodes"], "recipe": vars(behaviours.RECIPE)}
+        recipe = behaviours.recipe_for(task.partition(".")[2].replace("_", "-"))
+        return {"episodes": self._plan["episodes"], "recipe": vars(recipe)}
 
     def _source(self, task: str) -> _Source:
-        name = re.sub(r"\W+", "-", f"{task} {list(self._recipe().values())}")
+        name = re.sub(r"\W+", "-", f"{task} {list(self._recipe(task).values())}")
         return _Source(
             task, self._plan["episodes"], self._cells.folder.absolute() / "scratch" / f"{name}.zip"
         )
 
     def _data(self, task: str) -> Wanted:
-        return f"data-{self._plan['episodes']}", task, self._recipe(), self._source(task).describe
+        return f"data-{self._plan['episodes']}", task, self._recipe(task), self._source(task).describe
 
     def _runs(self, arms: list[Arm]) -> dict[Arm, list[Figures]]:
         plan, wanted = self._plan, []
@@ -136,7 +137,7 @@ class Offline(Benchmark):
                 if one is not None
             }
             name = "-".join([self.settings.preset, method, *(f"{one:g}" for one in changes.values())])
-            inputs = self._recipe() | terms | {"settings": plan["sizes"] | changes}
+            inputs = self._recipe(task) | terms | {"settings": plan["sizes"] | changes}
             train = partial(_train, self._source(task), method, inputs)
             wanted += [
                 (f"{name}-{seed}", task, inputs, partial(train, seed)) for seed in range(plan["seeds"])

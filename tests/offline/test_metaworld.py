@@ -57,6 +57,22 @@ def test_text_and_a_demonstration_both_prompt_the_backbone(runtime):
     assert [runtime.evaluate("drawer_open", version=version, episodes=2).mean for version in (1, 2)] == [0, 1]
 
 
+@pytest.mark.parametrize(
+    ("name", "share", "takes_turns"), [("sweep", 1 / 2, True), ("dial-turn", 1 / 4, False)]
+)
+def test_the_recipe_mixes_its_behaviours_as_documented(monkeypatch, name, share, takes_turns):
+    monkeypatch.setattr(behaviours, "NOISE", 0)
+    monkeypatch.setattr(behaviours, "expert", lambda _: lambda seen: seen[names.THING].take([0, 1, 2, 2]))
+    acts = [behaviours.drawn(name, np.random.default_rng(seed)) for seed in range(400)]
+    actions = np.array([[act(np.zeros(names.OBSERVATION_SIZE)) for _ in range(100)] for act in acts])
+    is_expert = (actions == 0).all(-1)
+    is_misled = ~is_expert & (actions[..., 2] == actions[..., 3])
+    assert is_expert.mean() == pytest.approx(share, abs=0.06)
+    assert is_misled.sum() / (~is_expert).sum() == pytest.approx(0.85, abs=0.06)
+    assert actions[is_misled].mean(0)[:3] == pytest.approx([0.1, -0.1, 0.05], abs=0.015)
+    assert np.diff(is_expert).any() == takes_turns
+
+
 def test_scripted_play_ends_at_the_recipes_horizon(runtime):
     runtime.collect("drawer_open", episodes=2, scripted=True, seed=0)
     kept = map(runtime.archive.load, runtime.archive.of("drawer_open", source="dataset"))
