@@ -45,6 +45,21 @@ def test_a_seed_decides_the_layout_and_the_expert_sees_the_goal(name):
     assert np.array_equal(env.reset(seed=1)[0], first) and not np.array_equal(first, other)
 
 
+@pytest.mark.parametrize("name", ["dial-turn", "drawer-open", "lever-pull", "window-open"])
+def test_an_episode_is_as_the_packages_own_task_of_that_layout(name):
+    from metaworld import _encode_task
+
+    ours, theirs = Arm(name), Arm(name)._env
+    first = ours.reset(seed=3)[0]
+    layout = {"rand_vec": ours._env._last_rand_vec, "env_cls": type(theirs), "partially_observable": False}
+    theirs.set_task(_encode_task(f"{name}-v3", layout))
+    assert first == pytest.approx(theirs.reset()[0], abs=1e-6)
+    for action in np.random.default_rng(0).uniform(-1, 1, (3, 4)):
+        assert np.append(*ours.step(action)[:2]) == pytest.approx(
+            np.append(*theirs.step(action)[:2]), abs=1e-6
+        )
+
+
 def test_text_and_a_demonstration_both_prompt_the_backbone(runtime):
     assert runtime.collect("drawer_open", episodes=2).mean == 1
     runtime.archive.save(runtime.archive.get(1), "shown.npz")

@@ -15,7 +15,7 @@ class Arm(gymnasium.Env):
     def __init__(self, name: str, hand_offset: Sequence[float] = (0, 0, 0)) -> None:
         self._env = env = ALL_V3_ENVIRONMENTS[f"{name}-v3"]()
         # The public `MT1` ignores the seed of `reset`, and has only 50 layouts.
-        env._freeze_rand_vec, env._set_task_called, env.seeded_rand_vec = False, True, True
+        env._set_task_called = env.seeded_rand_vec = True
         env._partially_observable = False
         del env.sawyer_observation_space  # It is cached, and `step` would clip the goal to its zeros.
         env.hand_init_pos = np.clip(env.hand_init_pos + hand_offset, env.hand_low, env.hand_high)
@@ -25,6 +25,11 @@ class Arm(gymnasium.Env):
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[np.ndarray, dict[str, Any]]:
         super().reset(seed=seed)
         self._env.seed(int(self.np_random.integers(2**31)))
+        # A reset lays the scene out twice, and some environments keep positions from the first time,
+        # in observations or rewards. So one reset draws the layout, and another uses it both times.
+        self._env._freeze_rand_vec = False
+        self._env.reset()
+        self._env._freeze_rand_vec = True
         return self._env.reset()[0].astype(np.float32), {"events": {}}
 
     def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
