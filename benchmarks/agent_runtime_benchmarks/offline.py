@@ -22,7 +22,7 @@ from agent_runtime_benchmarks.tables import table
 
 ORACLE, CONTROL, APPO = "oracle", "zero-reward", "appo"
 METHODS = (ORACLE, CONTROL, "mr", "pt", "dppo", "ipl", APPO)
-TASKS = """dial_turn drawer_open button_press_topdown lever_pull button_press_topdown_wall box_close sweep
+TASKS = """dial_turn lever_pull button_press_topdown button_press_topdown_wall drawer_open box_close sweep
 sweep_into"""
 USUAL_LAMBDA = 0.03
 LEAST_LEAD = 0.15
