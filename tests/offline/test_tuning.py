@@ -8,6 +8,7 @@ import pytest
 import toys
 from agent_runtime import AgentRuntimeError
 from agent_runtime.tuning import episode_files
+from agent_runtime_plugins.optimizers.offline.methods import Appo
 
 TINY = {"steps": 200, "width": 16, "batch_size": 64, "segment": 3, "segment_pairs": 8, "labels": 100}
 TINY |= {"reward_epochs": 40, "reward_width": 16, "rate": 0.003, "actor_rate": 0.02, "target_rate": 0.05}
@@ -35,6 +36,20 @@ def test_it_improves_a_skill_from_kept_episodes_alone(logged, name, train):
     assert (
         bool(logged.skill("walk").weights_file) == bool(train) and "watched_score" in result.rounds[0].metrics
     )
+
+
+@pytest.mark.parametrize(
+    ("given", "train", "expected"),
+    [
+        ({}, "policy", (0.1, 3e-5, 0.001)),
+        ({"preset": "published"}, "policy", (0.03, 3e-5, 0.001)),
+        ({}, "latent", (0.03, 0.003, 0.005)),
+        ({"conservatism": 0, "target_rate": 0.5}, "latent", (0, 0.003, 0.5)),
+    ],
+)
+def test_appo_has_the_documented_values_unless_it_is_given_others(given, train, expected):
+    filled = Appo.Settings(**given).filled(train, 25)
+    assert (filled.conservatism, filled.actor_rate, filled.target_rate) == expected
 
 
 def test_the_control_stays_near_the_behaviour(logged):

@@ -18,6 +18,8 @@ ROUNDS, MOST_EPISODES = 10, 5000
 Signal = Literal["ensemble", "transformer", "ranking", "true", "none"]
 """What is made for each transition before training begins."""
 _TRANSFORMER_SIZES = {"small": {"reward_width": 64}, "published": {"reward_width": 256, "reward_batch": 256}}
+_SLOW_RATES = {"actor_rate": 3e-5, "target_rate": 0.001}
+"""APPO's critics learn one sign from each pair of segments, and cannot keep up with IQL's rates."""
 
 
 class _Offline(Optimizer):
@@ -49,8 +51,14 @@ class Appo(_Offline):
     signal = "ensemble"
 
     class Settings(OfflineSettings):
-        own: ClassVar[dict[str, Any]] = {"published": {"depth": 3, "actor_rate": 3e-5, "target_rate": 0.001}}
-        conservatism: float = Field(default=0.03, ge=0, le=1000, description="The practical form's lambda.")
+        own: ClassVar[dict[str, Any]] = {
+            "small": _SLOW_RATES | {"conservatism": 0.1},
+            "published": _SLOW_RATES | {"conservatism": 0.03, "depth": 3},
+            "latent": {"conservatism": 0.03, "target_rate": 0.005},
+        }
+        conservatism: float | None = Field(
+            default=None, ge=0, le=1000, description="The practical form's lambda. Else the preset's."
+        )
         entropy: float | None = Field(default=None, description="In nats, what the temperature aims at.")
 
     def trainer(self) -> type[Trainer]:

@@ -24,7 +24,7 @@ _PRESET = "Else the preset's."
 
 class OfflineSettings(Settings):
     own: ClassVar[dict[str, dict[str, Any]]] = {}
-    """By preset, what this method changes in it."""
+    """What this method changes in each preset and, under `latent`, in `ON_LATENT`."""
 
     train: Annotated[Literal["latent", "policy"], AnyCase] | None = Field(
         default=None, description="Else the latent, unless the backbone has no use for one."
@@ -53,5 +53,7 @@ class OfflineSettings(Settings):
     def filled(self, train: str, segment: int) -> Self:
         """With no value left to the preset."""
         preset = (SMALL if self.preset == "small" else PUBLISHED) | self.own.get(self.preset, {})
-        preset = preset | (ON_LATENT if train == "latent" else {}) | {"train": train, "segment": segment}
+        if train == "latent":
+            preset |= ON_LATENT | self.own.get("latent", {})
+        preset |= {"train": train, "segment": segment}
         return self.model_copy(update={key: preset[key] for key in preset if getattr(self, key) is None})
