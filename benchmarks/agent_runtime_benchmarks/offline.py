@@ -26,7 +26,13 @@ TASKS = """dial_turn lever_pull button_press_topdown button_press_topdown_wall d
 sweep_into"""
 LEAST_LEAD = 0.15
 """By which the oracle must beat the control, with an interval clear of 0, for a data set to be used."""
-TUNED: dict[str, dict[str, float]] = {APPO: {"conservatism": 0.1}}
+TUNED: dict[str, dict[str, float]] = {
+    APPO: {"conservatism": 0.1},
+    "mr": {"expectile": 0.8},
+    "pt": {"expectile": 0.9},
+    "ipl": {"actor_rate": 0.001},
+    "dppo": {"actor_rate": 0.001, "smoothness": 3},
+}
 """For the small preset, each method's best of 11 settings on a development seed."""
 _UNTUNED = {APPO: {"conservatism": 0.03}}
 _LAMBDAS = [0, 0.01, 0.03, 0.1]
