@@ -64,11 +64,12 @@ class Cells:
             theirs = Cells(partial(_with_one_worker, alone), self.folder.absolute(), self._backbone)
             missing = [one for one in wanted if self._missing({one[0]: one[2]}, one[1], None, scratch)[0]]
             calls = [partial(theirs.get, *one) for one in missing]
+            if missing:  # The first may take hours, and a stage is timed from its first report.
+                runtime.workbench.progress("Measuring cells", 0, len(missing))
             with closing(runtime.workbench.executor.call(calls)) as answers:
                 for done, (index, figures) in enumerate(answers, 1):
-                    self._keep(
-                        self._file(*missing[index][:2]), figures
-                    )  # Another machine may have measured it.
+                    # Another machine may have measured it.
+                    self._keep(self._file(*missing[index][:2]), figures)
                     runtime.workbench.progress("Measuring cells", done, len(missing))
         return [json.loads(self._file(name, task).read_bytes()) for name, task, *_ in wanted]
 

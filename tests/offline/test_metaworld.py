@@ -125,6 +125,16 @@ def test_pretraining_resumes_to_the_same_weights(runtime, monkeypatch):
 
 
 @pytest.mark.slow
+def test_a_benchmark_reports_progress_from_before_its_first_cell():
+    reports = []
+    settings = {"tasks": ["drawer_open"], "rounds": 1, "episodes": 2, "scored": 2, "horizon": 5}
+    with Runtime.open(workers=1, progress=lambda *report: reports.append(report)) as runtime:
+        for _ in range(2):
+            runtime.bench("robot", "bench", settings=settings)
+    assert [counts for stage, *counts in reports if stage == "Measuring cells"] == [[0, 1], [1, 1]]
+
+
+@pytest.mark.slow
 def test_the_benchmarks_run(cli):
     figures = cli.json("bench", "offline", "--set", "preset=quick", "--set", "methods=[appo]")
     assert figures["rows"][0].keys() >= {"oracle", "zero-reward", "appo"} and list(figures["lambdas"]) == [
