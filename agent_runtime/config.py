@@ -70,6 +70,7 @@ class Config(Settings):
     optimizers: PluginEntries = Field(default_factory=dict)
     planners: PluginEntries = Field(default_factory=dict)
     rewards: PluginEntries = Field(default_factory=dict)
+    loggers: PluginEntries = Field(default_factory=dict)
     benchmarks: PluginEntries = Field(default_factory=dict)
 
     _file: Path = PrivateAttr(default=DEFAULT_FILE)

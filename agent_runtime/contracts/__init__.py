@@ -8,6 +8,7 @@ from agent_runtime.contracts.benchmark import Benchmark, Findings
 from agent_runtime.contracts.episode import Episode
 from agent_runtime.contracts.errors import AgentRuntimeError, UnknownNameError, suggestion
 from agent_runtime.contracts.hooks import hookimpl
+from agent_runtime.contracts.logger import Logger, RoundMetrics
 from agent_runtime.contracts.observations import Observation
 from agent_runtime.contracts.optimizer import Candidate, Optimizer, Round, Schedule
 from agent_runtime.contracts.planner import Plan, Planner, PlanRequest, UnobtainableError
@@ -43,6 +44,7 @@ __all__ = [
     "Episode",
     "Findings",
     "Flaw",
+    "Logger",
     "Memory",
     "Need",
     "Objective",
@@ -59,6 +61,7 @@ __all__ = [
     "RecipeBook",
     "RewardFunction",
     "Round",
+    "RoundMetrics",
     "Schedule",
     "SegmentPair",
     "Senses",

@@ -13,6 +13,7 @@ import pluggy
 if TYPE_CHECKING:
     from agent_runtime.contracts.backbone import Backbone
     from agent_runtime.contracts.benchmark import Benchmark
+    from agent_runtime.contracts.logger import Logger
     from agent_runtime.contracts.optimizer import Optimizer
     from agent_runtime.contracts.planner import Planner
     from agent_runtime.contracts.reward import RewardFunction
@@ -50,6 +51,12 @@ def planners() -> Iterable[type[Planner]]:
 @hookspec
 def rewards() -> Iterable[type[RewardFunction]]:
     """The reward functions that this plugin adds."""
+    return ()
+
+
+@hookspec
+def loggers() -> Iterable[type[Logger]]:
+    """The loggers that this plugin adds."""
     return ()
 
 

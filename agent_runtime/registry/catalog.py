@@ -12,6 +12,7 @@ from agent_runtime.config import Config
 from agent_runtime.contracts import (
     AgentRuntimeError,
     Backbone,
+    Logger,
     Optimizer,
     Planner,
     RecipeBook,
@@ -143,6 +144,9 @@ class Catalog:
                     f"The part to train is given as both {train} and {settings['train']}."
                 )
         return NamedOptimizer(name, self.build("optimizer", name, settings))
+
+    def loggers(self) -> list[Logger]:
+        return [self.build("logger", name) for name in self._entries("logger")]
 
     def drop_altered_backbones(self) -> None:
         """So that one which a faulty optimizer has changed is loaded afresh."""

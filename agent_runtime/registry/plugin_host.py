@@ -14,6 +14,7 @@ from agent_runtime.contracts import (
     AgentRuntimeError,
     Backbone,
     Benchmark,
+    Logger,
     Optimizer,
     Planner,
     Plugin,
@@ -30,6 +31,7 @@ KINDS: dict[str, type[Plugin]] = {
     "optimizer": Optimizer,
     "planner": Planner,
     "reward": RewardFunction,
+    "logger": Logger,
     "benchmark": Benchmark,
 }
 
