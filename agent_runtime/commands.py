@@ -8,6 +8,7 @@ from agent_runtime.config import Config
 from agent_runtime.contracts import Split
 from agent_runtime.formats import user_files
 from agent_runtime.library.bound_task import BoundTask
+from agent_runtime.library.prompt_skills import ensure_prompt_skill
 from agent_runtime.library.skills import SkillLibrary
 from agent_runtime.library.tasks import TaskLibrary
 from agent_runtime.media import outputs
@@ -21,13 +22,15 @@ from agent_runtime.requests.commands import (
     ImproveRequest,
     PlanGoalRequest,
     RunRequest,
+    SearchRequest,
     TrainingRequest,
     TuneRequest,
 )
 from agent_runtime.runs.run import RunContext
-from agent_runtime.tuning import evaluation, tune
+from agent_runtime.tuning import evaluation, search, tune
 from agent_runtime.tuning.evaluation import Evaluation
 from agent_runtime.tuning.results import TuneResult
+from agent_runtime.tuning.search import SearchResult
 
 if TYPE_CHECKING:
     from agent_runtime.comparing.results import Comparison
@@ -62,8 +65,17 @@ class Commands:
     def eval(self, request: EvalRequest) -> Evaluation:
         self._context.executor.warm_up()
         bound_task = self._tasks.bound(request.task, request.backbone, needs_reward=request.needs_reward)
-        bound_task, skill = self._skills.open(bound_task, request.version, request.split)
+        if skill := self._skills.to_score(bound_task, request):
+            bound_task = ensure_prompt_skill(self._context.bank, bound_task)
+        else:
+            bound_task, skill = self._skills.open(bound_task, request.version, request.split)
         return evaluation.evaluate(request, bound_task, skill, self._context, self._config.report_episodes)
+
+    def search(self, request: SearchRequest) -> SearchResult:
+        self._context.executor.warm_up()
+        bound_task = self._tasks.bound(request.task, request.backbone, needs_reward=request.needs_reward)
+        bound_task, own = self._skills.open(bound_task, None)
+        return search.search(request, bound_task, own, self._context)
 
     def collect(self, request: CollectRequest) -> Evaluation:
         arguments.video_destination(request.save_clip)

@@ -25,6 +25,7 @@ from agent_runtime.formats import skill_files
 from agent_runtime.library import prompt_skills, registration
 from agent_runtime.library.bound_task import TaskEntry
 from agent_runtime.library.episodes import EpisodeLibrary
+from agent_runtime.library.housekeeping import Housekeeping, PruneReport, Removal
 from agent_runtime.library.skills import SkillLibrary
 from agent_runtime.library.tasks import TaskLibrary
 from agent_runtime.registry import doctor
@@ -34,15 +35,18 @@ from agent_runtime.requests import arguments
 from agent_runtime.requests.base import Request
 from agent_runtime.requests.commands import (
     DEFAULT_EPISODES,
+    DEFAULT_SEARCH_EPISODES,
     CollectRequest,
     CompareRequest,
     EvalRequest,
+    ImportRequest,
     ImproveRequest,
     PlanGoalRequest,
     RunRequest,
+    SearchRequest,
     TuneRequest,
 )
-from agent_runtime.requests.fields import JudgeName, SourceName
+from agent_runtime.requests.fields import ClashChoice, JudgeName, SourceName
 from agent_runtime.rollouts import episode_files
 from agent_runtime.rollouts.executors import Executor
 from agent_runtime.rollouts.local_executor import LocalExecutor, usable_cores
@@ -52,6 +56,7 @@ from agent_runtime.runs.run import OnFinish, RunContext
 from agent_runtime.tuning.evaluation import Evaluation
 from agent_runtime.tuning.idle import IdleTuning
 from agent_runtime.tuning.results import TuneResult
+from agent_runtime.tuning.search import SearchResult
 from latent_store import Activation, Bank, BankError, Skill
 
 if TYPE_CHECKING:
@@ -59,6 +64,8 @@ if TYPE_CHECKING:
 
     from agent_runtime.agent import Agent
     from agent_runtime.comparing.results import Comparison
+    from agent_runtime.library.exporting import Exported
+    from agent_runtime.library.importing import ImportReport
     from agent_runtime.planning.goals import Items
     from agent_runtime.planning.improve import ImproveResult
     from agent_runtime.planning.plan import PlanResult
@@ -102,6 +109,7 @@ class Runtime:
         self.datasets = DatasetLibrary(self.bank, tasks, self.catalog, self.archive, progress)
         self.blind_trials = BlindTrialLibrary(self.bank, tasks, self.archive)
         self.continual = IdleTuning(self.bank, tasks, config.trial)
+        self._housekeeping = Housekeeping(self.bank, tasks)
         context = RunContext(self.bank, self.executor, progress, workers, on_finish)
         self._commands = Commands(config, self.catalog, tasks, self.skill_library, context)
 
@@ -193,6 +201,17 @@ class Runtime:
         registration.warn_if_outdated(self.bank, active, stored.task)
         return stored
 
+    def remove_task(self, task: str, *, dry_run: bool = False) -> Removal:
+        """Take a task out of use, until it is restored or the bank is pruned. It says what depends on it."""
+        return self._housekeeping.remove(task, dry_run)
+
+    def restore_task(self, task: str) -> TaskEntry:
+        return self.task(self._housekeeping.restore(task))
+
+    def removed_tasks(self) -> dict[str, str]:
+        """When each was removed, by full name."""
+        return self._housekeeping.removed()
+
     def execute(self, request: Request) -> Any:
         """Carries out a request of `agent_runtime.requests.commands`, as the method of its name would."""
         return self._commands.execute(request)
@@ -224,13 +243,28 @@ class Runtime:
         task: str,
         *,
         version: int | None = None,
+        skill: str | None = None,
         split: Split = "id",
         episodes: int | None = None,
         seed: int = 0,
         backbone: str | None = None,
     ) -> Evaluation:
-        """Score a skill on report seeds. Two calls with one seed play the same worlds."""
+        """Score a skill on report seeds. Two calls with one seed play the same worlds.
+
+        `skill` is another task's, as `TASK` or `TASK@N`.
+        """
         return self.execute(EvalRequest.of(locals()))
+
+    def search(
+        self,
+        task: str,
+        *,
+        episodes: int = DEFAULT_SEARCH_EPISODES,
+        seed: int = 0,
+        backbone: str | None = None,
+    ) -> SearchResult:
+        """Race the bank's likeliest skills against the task's own. No skill is stored or promoted."""
+        return self.execute(SearchRequest.of(locals()))
 
     def collect(
         self,
@@ -382,6 +416,41 @@ class Runtime:
         arguments.destination(out, [*skill_files.SUFFIXES, Path(out).suffix.lower()])
         return self.skill_library.export(self.task_library.bound(task, backbone), version, Path(out))
 
+    def export_skills(
+        self,
+        out: File,
+        skills: Sequence[str] | str = (),
+        *,
+        all_versions: bool = False,
+        backbone: str | None = None,
+    ) -> list[Exported]:
+        """Write a `.zip` of `TASK` or `TASK@N`, or else of every task, with the tasks and their prompts."""
+        from agent_runtime.library import exporting
+
+        names = [skills] if isinstance(skills, str) else skills
+        fingerprint = None if backbone is None else self.catalog.backbone(backbone).fingerprint
+        return exporting.export(self.bank, self.task_library, Path(out), names, fingerprint, all_versions)
+
+    def import_skills(
+        self,
+        file: File,
+        *,
+        rename: Mapping[str, str] | None = None,
+        prefix: str = "",
+        on_clash: ClashChoice = "refuse",
+        dry_run: bool = False,
+        backbone: str | None = None,
+    ) -> ImportReport:
+        """Store all of what `export_skills` wrote, or nothing."""
+        request = ImportRequest.of({name: value for name, value in locals().items() if name != "file"})
+        from agent_runtime.library.importing import Importer
+
+        return Importer(self.bank, self.task_library, self.catalog, request).import_file(Path(file))
+
+    def note(self, task: str, version: int, text: str | None, *, backbone: str | None = None) -> Skill:
+        """Give a version a note in place of any that it has. A blank one takes it off."""
+        return self.skill_library.annotate(self.task_library.bound(task, backbone), version, text)
+
     def promote(self, task: str, version: int, *, backbone: str | None = None) -> Skill:
         """Make a version active, with no trial."""
         return self.skill_library.promote(self.task_library.bound(task, backbone), version)
@@ -453,6 +522,23 @@ class Runtime:
         from latent_store import recovery, upkeep
 
         return (recovery.repair if repair else upkeep.check)(self.bank, self.progress)
+
+    def prune_bank(
+        self,
+        *,
+        dry_run: bool = False,
+        keep_megabytes: float = 0,
+        feedback: bool = False,
+        interrupted: bool = False,
+    ) -> PruneReport:
+        """Delete removed tasks, and the oldest steps and videos beyond `keep_megabytes`. Scores stay.
+
+        A removed task with labels, demonstrations or a data set goes only with `feedback`, and what an
+        unfinished run would resume from only with `interrupted`.
+        """
+        return self._housekeeping.prune(
+            dry_run=dry_run, keep_megabytes=keep_megabytes, feedback=feedback, interrupted=interrupted
+        )
 
     def restore_bank(self, backup: File) -> BankReport:
         """Put a copy of a sound backup in the bank's place. The bank that was there is moved aside."""

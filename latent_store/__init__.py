@@ -8,7 +8,7 @@ from latent_store.improvements import Improvement
 from latent_store.jobs import JobRecord
 from latent_store.labels import Label
 from latent_store.runs import EpisodeRecord, RunRecord
-from latent_store.skills import Activation, Lineage, Skill, Standing
+from latent_store.skills import Activation, CopiedFrom, Lineage, Score, Skill, Standing
 from latent_store.tasks import TaskRevision
 
 __all__ = [
@@ -18,6 +18,7 @@ __all__ = [
     "BlindPair",
     "BlindTrial",
     "ConflictError",
+    "CopiedFrom",
     "EpisodeRecord",
     "Improvement",
     "JobRecord",
@@ -26,6 +27,7 @@ __all__ = [
     "MissingError",
     "Run",
     "RunRecord",
+    "Score",
     "Skill",
     "Standing",
     "StoredEpisode",

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Select, exists, select, update
+from sqlalchemy import ColumnElement, Connection, Select, exists, func, select, update
 
 from latent_store.errors import MissingError
 from latent_store.runs import EpisodeRecord, Source
@@ -142,6 +142,11 @@ class Episodes:
             query = query.where(_IS_LABELLED if labelled else ~_IS_LABELLED)
         query = query.order_by(batches.c.id.desc(), episodes.c.position)
         return self._fetch(query.offset(offset).limit(limit))
+
+    def counts(self, task: str) -> dict[str, int]:
+        """How many of a task's are kept whole, by source."""
+        query = _KEPT.with_only_columns(batches.c.source, func.count()).where(lineages.c.task == task)
+        return {row[0]: row[1] for row in self._connection.execute(query.group_by(batches.c.source))}
 
     def kept_batches(self) -> list[KeptBatch]:
         """Oldest first."""

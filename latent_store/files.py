@@ -24,6 +24,11 @@ def task_key(task: str) -> str:
     return hashlib.sha256(task.encode()).hexdigest()[:16]
 
 
+def video_prefix(task: str, fingerprint: str) -> str:
+    """Begins the names of the videos of a task's skills on one backbone."""
+    return f"videos/{task_key(f'{task} {fingerprint}')}-"
+
+
 class Files:
     """The bank's folder of episodes, weights, checkpoints and videos."""
 

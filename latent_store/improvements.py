@@ -7,6 +7,7 @@ from sqlalchemy import Connection, delete, insert, select
 
 from latent_store.schema import improvements, lineages
 from latent_store.skills import Lineage, lineage_id
+from latent_store.tasks import REMOVED
 
 ImprovementState = Literal["improving", "plateau", "spent", "stopped", "failed"]
 _FIGURES = ("state", "budget", "spent", "patience", "misses", "trials", "job_id")
@@ -59,7 +60,8 @@ class Improvements:
 
     def next_up(self) -> Improvement | None:
         """The one that has spent least, so that tasks take turns."""
-        return next(iter(self._fetch(improvements.c.state == "improving", limit=1)), None)
+        is_due = (improvements.c.state == "improving") & lineages.c.task.not_in(REMOVED)
+        return next(iter(self._fetch(is_due, limit=1)), None)
 
     def _fetch(self, condition: Any, limit: int | None = None) -> list[Improvement]:
         query = select(*lineages.c["task", "fingerprint"], *improvements.c[("backbone", *_FIGURES)])

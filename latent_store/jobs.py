@@ -72,6 +72,10 @@ class Jobs:
         query = select(jobs).filter_by(**filters).order_by(jobs.c.id.desc()).offset(offset).limit(limit)
         return [JobRecord(*row) for row in self._connection.execute(query)]
 
+    def unfinished(self, task: str) -> list[int]:
+        query = select(jobs.c.id).where(jobs.c.task == task, jobs.c.state.in_(UNFINISHED))
+        return list(self._connection.scalars(query.order_by(jobs.c.id)))
+
     def counts(self) -> dict[str, int]:
         query = select(jobs.c.state, func.count()).group_by(jobs.c.state)
         return {row[0]: row[1] for row in self._connection.execute(query)}

@@ -7,6 +7,7 @@ from typing import Any, Literal
 import numpy as np
 from sqlalchemy import Connection, insert, select, update
 
+from latent_store.numbering import last_id
 from latent_store.schema import batches, counters, episodes, runs
 from latent_store.skills import Lineage, latent_bytes, lineage_id
 
@@ -121,6 +122,7 @@ class Runs:
         if (batch_id := self._connection.execute(found).scalar()) is not None:
             return batch_id
         statement = insert(batches).values(
+            id=last_id(self._connection, batches) + 1,
             run_id=run_id,
             name=name,
             lineage_id=lineage_id(lineage),
@@ -136,9 +138,8 @@ class Runs:
         return self._connection.execute(statement.returning(batches.c.id)).scalar_one()
 
     def add_episodes(self, batch_id: int, records: Sequence[EpisodeRecord]) -> list[EpisodeRecord]:
-        rows = [{"batch_id": batch_id, **vars(record)} for record in records]
-        for row in rows:
-            del row["id"]
+        first = last_id(self._connection, episodes) + 1
+        rows = [vars(record) | {"id": n, "batch_id": batch_id} for n, record in enumerate(records, first)]
         statement = insert(episodes).returning(*_EPISODE, sort_by_parameter_order=True)
         return [EpisodeRecord(*row) for row in self._connection.execute(statement, rows)]
 

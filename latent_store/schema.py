@@ -21,7 +21,7 @@ from sqlalchemy import (
     UniqueConstraint,
 )
 
-REVISION = "0008"
+REVISION = "0009"
 APPLICATION_ID = int.from_bytes(b"PGTb")
 
 # So that PostgreSQL holds the same numbers as SQLite, and sorts as it and Python do.
@@ -105,7 +105,23 @@ skills = Table(
     _created_at(),
     Column("weights_file", _Text),
     Column("checksum", Text),
+    Column("copied_from", _Json(none_as_null=True)),
+    Column("note", _Text),
     UniqueConstraint("lineage_id", "version"),
+)
+
+scores = Table(
+    "scores",
+    metadata,
+    Column("skill_id", ForeignKey("skills.id"), primary_key=True),
+    Column("score", JSON, nullable=False),
+)
+
+removed_tasks = Table(
+    "removed_tasks",
+    metadata,
+    Column("task", _Text, primary_key=True),
+    _created_at(),
 )
 
 activations = Table(

@@ -1,15 +1,18 @@
-"""Skills are only ever added. Promotion and rollback move a pointer, and are logged."""
+"""A stored latent never changes. Promotion and rollback move a pointer, and are logged."""
 
 import hashlib
+import json
 from collections.abc import Collection
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import asdict, dataclass, field
+from functools import cache
+from typing import Any, NamedTuple
 
 import numpy as np
-from sqlalchemy import Connection, Select, insert, select, update
+from sqlalchemy import Connection, Select, Text, cast, delete, insert, select, update
 
 from latent_store.errors import BankError, ConflictError, MissingError
-from latent_store.schema import activations, lineages, skills, task_revisions
+from latent_store.schema import activations, lineages, scores, skills, task_revisions
+from latent_store.tasks import REMOVED, Tasks
 
 LATENT_TYPE = "<f4"
 LOST = "lost"
@@ -25,6 +28,31 @@ class Lineage:
     backbone: str
 
 
+@dataclass(frozen=True)
+class Score:
+    """How a skill did at its own task, on report seeds."""
+
+    mean: float
+    interval: tuple[float, float] | None
+    metric: str
+    task_revision: int
+    """The definition that it was measured under."""
+    events: dict[str, float]
+    """Each event's mean total an episode."""
+    episodes: int | None = None
+    """None for the report of a `tune`."""
+
+
+@dataclass(frozen=True)
+class CopiedFrom:
+    """The skill that another is a copy of, as it was named at the time."""
+
+    task: str
+    version: int
+    file: str | None = None
+    """The name of the file that brought it from another bank."""
+
+
 @dataclass(frozen=True, eq=False)
 class Skill:
     """One stored version of a task's skill on one backbone. `latent` is shaped (latent_size,)."""
@@ -35,7 +63,7 @@ class Skill:
     version: int
     active: bool
     origin: str
-    """`prompt`, `tuned` or `registered`."""
+    """`prompt`, `tuned`, `registered`, `transferred` or `imported`."""
     optimizer: str | None
     parent: int | None
     """The version that it was tuned from."""
@@ -49,6 +77,13 @@ class Skill:
     """Among the bank's files: what it changes in the backbone. None for a latent alone."""
     damaged: bool = False
     """Whether its latent has changed since it was stored, or a repair found its weights gone."""
+    copied_from: CopiedFrom | None = None
+    note: str | None = None
+    score: Score | None = None
+
+    @property
+    def lineage(self) -> Lineage:
+        return Lineage(self.task, self.fingerprint, self.backbone)
 
     def require_sound(self) -> None:
         if self.damaged:
@@ -77,6 +112,21 @@ class Standing:
     backbone: str
     versions: int
     active_version: int
+
+
+class SkillSummary(NamedTuple):
+    """What a search goes by, which is quick to read for a whole bank."""
+
+    id: int
+    task: str
+    version: int
+    active: bool
+    content: tuple[str | None, str | None]
+    """Equal for skills that act alike."""
+    definition: dict[str, Any]
+    """Of the task, when the skill was made."""
+    events: dict[str, float] | None
+    """Those of its score."""
 
 
 def lineage_id(lineage: Lineage) -> Any:
@@ -108,7 +158,42 @@ class Skills:
         self._connection = connection
 
     def all(self, task: str | None = None) -> list[Skill]:
-        return self._fetch(_SKILLS if task is None else _SKILLS.where(lineages.c.task == task))
+        """Of one task, or of all that are not removed."""
+        name = lineages.c.task
+        return self._fetch(_SKILLS.where(name.not_in(REMOVED) if task is None else name == task))
+
+    def by_id(self, ids: Collection[int]) -> dict[int, Skill]:
+        query = _SKILLS.where(skills.c.id.in_(ids)).order_by(None).order_by(skills.c.id)
+        found = self._connection.scalars(query.with_only_columns(skills.c.id)).all()
+        return dict(zip(found, self._fetch(query), strict=True))
+
+    def summaries(self, fingerprint: str) -> list[SkillSummary]:
+        """Of all the skills of a backbone, but for removed tasks'. The newest comes first."""
+        query = (
+            select(
+                skills.c.id,
+                lineages.c.task,
+                skills.c.version,
+                lineages.c.active_version,
+                *skills.c["checksum", "weights_file"],
+                cast(task_revisions.c.definition, Text),  # As text, to parse each revision once.
+                scores.c.score["events"],
+            )
+            .select_from(skills.join(lineages).join(task_revisions).outerjoin(scores))
+            .where(lineages.c.fingerprint == fingerprint, lineages.c.task.not_in(REMOVED))
+        )
+        rows: Any = self._connection.execute(query.order_by(skills.c.id.desc())).all()
+        parsed = cache(json.loads)
+        return [
+            SkillSummary(row_id, task, version, version == active, (checksum, weights), parsed(text), events)
+            for row_id, task, version, active, checksum, weights, text, events in rows
+        ]
+
+    def copies_of(self, task: str) -> list[Skill]:
+        """The skills of other tasks that were transferred from this one."""
+        source = skills.c.copied_from["task"].as_string()
+        query = _SKILLS.where(skills.c.origin == "transferred", source == task)
+        return self._fetch(query.where(lineages.c.task.not_in(REMOVED)))
 
     def versions(self, lineage: Lineage) -> list[Skill]:
         return self._fetch(_SKILLS.where(lineages.c.id == lineage_id(lineage)))
@@ -154,8 +239,14 @@ class Skills:
         optimizer: str | None = None,
         details: dict[str, Any] | None = None,
         weights_file: str | None = None,
+        copied_from: CopiedFrom | None = None,
+        note: str | None = None,
     ) -> int:
-        """Store the next version and return its number. Only version 0 starts out active."""
+        """Store the next version and return its number. Only version 0 starts out active.
+
+        A tune's report in `details` becomes the score of this version and of its parent.
+        """
+        Tasks(self._connection).require_not_removed(lineage.task)
         grow = _update(lineage).values(versions=lineages.c.versions + 1).returning(lineages.c.versions)
         versions = self._connection.execute(grow).scalar()
         if versions is None:
@@ -174,9 +265,60 @@ class Skills:
             reason=reason,
             details=details or {},
             weights_file=weights_file,
+            copied_from=copied_from and asdict(copied_from),
+            note=note,
         )
         self._connection.execute(statement)
+        if parent is not None and details and "goal" not in details:  # `improve` scores a whole plan.
+            revision = Tasks(self._connection).get(task_revision_id).revision
+            for version, end, moment in ((parent, "start", "before"), (versions - 1, "candidate", "after")):
+                if figure := details.get(end):
+                    events = details.get("events", {}).get(moment, {})
+                    score = Score(figure["mean"], figure["interval"], details["metric"], revision, events)
+                    self.set_score(lineage, version, score)
         return versions - 1
+
+    def transfer(self, source: Skill, lineage: Lineage, task_revision_id: int) -> int:
+        """The version of `lineage` that acts as `source` does, to serve as a tuned skill's parent.
+
+        If there is none, `source` is copied as a new, inactive version that says where it came from.
+        """
+        if source.fingerprint != lineage.fingerprint:
+            raise ConflictError(f"Version {source.version} of {source.task} belongs to another backbone.")
+        source.require_sound()
+        if source.task == lineage.task:
+            return source.version
+        if (held := self.holding(lineage, source.latent, source.weights_file)) is not None:
+            return held
+        if source.weights_file is not None:
+            self.get(source.lineage, source.version)  # If it has been pruned, so has its file.
+        return self.add(
+            lineage,
+            source.latent,
+            task_revision_id,
+            "transferred",
+            f"Taken from version {source.version} of {source.task}, as a start for tuning.",
+            optimizer=source.optimizer,
+            weights_file=source.weights_file,
+            copied_from=CopiedFrom(source.task, source.version),
+        )
+
+    def holding(self, lineage: Lineage, latent: np.ndarray, weights_file: str | None) -> int | None:
+        """A sound version with this latent and these weights: the active one, or else the first."""
+        query = _SKILLS.where(lineages.c.id == lineage_id(lineage), skills.c.latent == latent_bytes(latent))
+        alike = [skill for skill in self._fetch(query) if skill.weights_file == weights_file]
+        sound = sorted((skill for skill in alike if not skill.damaged), key=lambda skill: not skill.active)
+        return sound[0].version if sound else None
+
+    def set_note(self, lineage: Lineage, version: int, note: str | None) -> None:
+        statement = update(skills).filter_by(lineage_id=lineage_id(lineage), version=version)
+        self._connection.execute(statement.values(note=note))
+
+    def set_score(self, lineage: Lineage, version: int, score: Score) -> None:
+        query = select(skills.c.id).filter_by(lineage_id=lineage_id(lineage), version=version)
+        skill_id = query.scalar_subquery()
+        self._connection.execute(delete(scores).filter_by(skill_id=skill_id))
+        self._connection.execute(insert(scores).values(skill_id=skill_id, score=asdict(score)))
 
     def promote(self, lineage: Lineage, version: int, reason: str, beaten: int | None = None) -> bool:
         """Make `version` active. Given `beaten`, do so only if that version still is."""
@@ -224,6 +366,9 @@ class Skills:
             latent = row["latent"]
             row["damaged"] = is_damaged(latent, row.pop("checksum")) or LOST in row["details"]
             row["latent"] = np.frombuffer(latent, LATENT_TYPE, len(latent) // 4).astype(np.float32)
+            row["copied_from"] = row["copied_from"] and CopiedFrom(**row["copied_from"])
+            if score := row["score"]:
+                row["score"] = Score(**score | {"interval": score["interval"] and tuple(score["interval"])})
         return [Skill(**row) for row in rows]
 
 
@@ -235,10 +380,11 @@ _SKILLS: Select = (
     select(
         *lineages.c["task", "backbone", "fingerprint"],
         *skills.c["version", "origin", "optimizer", "parent", "reason", "created_at", "details", "latent"],
-        *skills.c["weights_file", "checksum"],
+        *skills.c["weights_file", "checksum", "copied_from", "note"],
+        scores.c.score,
         (skills.c.version == lineages.c.active_version).label("active"),
         task_revisions.c.revision.label("task_revision"),
     )
-    .select_from(skills.join(lineages).join(task_revisions))
+    .select_from(skills.join(lineages).join(task_revisions).outerjoin(scores))
     .order_by(lineages.c.task, lineages.c.id, skills.c.version)
 )

@@ -5,12 +5,13 @@ import re
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field, replace
 
-from sqlalchemy import Connection, func, insert, select
+from sqlalchemy import ColumnElement, Connection, func, insert, select
 
 from latent_store import schema
 from latent_store.bank import Bank
 from latent_store.errors import BankError, ConflictError, explained
 from latent_store.files import Files
+from latent_store.numbering import last_id
 from latent_store.postgres import IDENTITY
 from latent_store.skills import LOST, is_damaged
 
@@ -93,7 +94,7 @@ def unknown_batches(bank: Bank) -> list[str]:
     with explained(bank.name):
         found = [path.name for path in bank.files.folder.glob("episodes/*") if path.name.isdecimal()]
     with bank.database.read() as transaction:
-        newest = transaction.scalar(select(func.max(schema.batches.c.id))) or 0
+        newest = last_id(transaction, schema.batches)
     return [f"episodes/{name}" for name in found if int(name) > newest]
 
 
@@ -117,14 +118,19 @@ def named_files(view: Connection) -> set[str]:
         name for column in _FILE_COLUMNS for name in view.scalars(select(column).where(column.is_not(None)))
     }
     skills = schema.skills
-    revisions = schema.task_revisions
     with_weights = select(skills.c.weights_file, skills.c.details).where(skills.c.weights_file.is_not(None))
     names.update(file for file, details in view.execute(with_weights) if LOST not in details)
+    revisions = schema.task_revisions
     latest = select(func.max(revisions.c.id)).group_by(revisions.c.task)
-    users_tasks = select(revisions.c.definition).where(~revisions.c.builtin, revisions.c.id.in_(latest))
-    for definition in view.scalars(users_tasks):
-        names.update(definition["prompt"].values() if isinstance(definition.get("prompt"), dict) else ())
-    return names
+    return names | prompt_files(view, revisions.c.id.in_(latest))
+
+
+def prompt_files(view: Connection, *conditions: ColumnElement[bool]) -> set[str]:
+    """Those of the revisions of users' tasks that meet the conditions."""
+    revisions = schema.task_revisions
+    definitions = view.scalars(select(revisions.c.definition).where(~revisions.c.builtin, *conditions))
+    prompts = (definition.get("prompt") for definition in definitions)
+    return {name for prompt in prompts if isinstance(prompt, dict) for name in prompt.values()}
 
 
 def damaged_latents(view: Connection) -> Iterator[tuple[int, str, int]]:

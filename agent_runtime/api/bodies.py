@@ -15,7 +15,7 @@ from pydantic import (
 
 from agent_runtime.contracts import Settings, Task, suggestion
 from agent_runtime.contracts.settings import Count, lowered
-from agent_runtime.requests.arguments import MAX_INT64
+from agent_runtime.requests.arguments import MAX_INT64, MAX_NOTE_CHARACTERS
 from agent_runtime.requests.base import Request
 from agent_runtime.requests.commands import JOBS, PlanGoalRequest
 from agent_runtime.requests.fields import Name, Number, Option, Text
@@ -82,6 +82,22 @@ class NewSkill(Body):
         if (self.prompt is None) == (self.latent is None):
             raise ValueError("give exactly one of `prompt` and `latent`")
         return self
+
+
+class Note(Body):
+    """A skill's note."""
+
+    note: str | None = Field(default=None, max_length=MAX_NOTE_CHARACTERS, description="Blank takes it off.")
+    backbone: Name | None = None
+
+
+class Prune(Body):
+    """What a prune may delete, besides removed tasks and the steps of unlabelled episodes."""
+
+    dry_run: bool = Field(default=False, description="Only say what would go.")
+    keep_megabytes: float = Field(default=0, ge=0, description="Keep so much of the newest steps and videos.")
+    feedback: bool = Field(default=False, description="Removed tasks that have labels or demonstrations.")
+    interrupted: bool = Field(default=False, description="What interrupted runs would resume from.")
 
 
 class KeepImproving(Body):

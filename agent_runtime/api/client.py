@@ -16,6 +16,7 @@ from pydantic_core import to_jsonable_python
 from agent_runtime.api import discovery, observations, replies
 from agent_runtime.contracts import AgentRuntimeError
 from agent_runtime.formats import user_files
+from agent_runtime.requests.fields import ClashChoice
 from latent_store.blind_trials import Choice
 from latent_store.labels import Verdict
 
@@ -70,6 +71,46 @@ class Client:
     def add_task(self, definition: Mapping[str, Any], *, backbone: str | None = None) -> replies.Task:
         return self._one(replies.Task, "POST", "/api/tasks", dict(definition), backbone=backbone)
 
+    def remove_task(self, task: str, *, dry_run: bool = False) -> replies.Removal:
+        return self._one(replies.Removal, "DELETE", _of(task), dry_run=dry_run)
+
+    def restore_task(self, task: str) -> replies.Task:
+        return self._one(replies.Task, "POST", _of(task, "restore"))
+
+    def removed_tasks(self) -> list[replies.RemovedTask]:
+        return list(self._all(replies.RemovedTask, "/api/bank/removed"))
+
+    def prune_bank(self, **options: Any) -> replies.Pruned:
+        return self._one(replies.Pruned, "POST", "/api/bank/prune", options)
+
+    def export_skills(
+        self,
+        out: File,
+        skills: Sequence[str] | str = (),
+        *,
+        all_versions: bool = False,
+        backbone: str | None = None,
+    ) -> None:
+        self._save(
+            "/api/bank/export", out, (".zip",), skill=skills, all_versions=all_versions, backbone=backbone
+        )
+
+    def import_skills(
+        self,
+        file: File,
+        *,
+        rename: Mapping[str, str] | None = None,
+        prefix: str = "",
+        on_clash: ClashChoice = "refuse",
+        dry_run: bool = False,
+        backbone: str | None = None,
+    ) -> replies.ImportedSkills:
+        pairs = [f"{old}={new}" for old, new in (rename or {}).items()]
+        options = {"prefix": prefix, "on_clash": on_clash, "dry_run": dry_run, "backbone": backbone}
+        return self._one(
+            replies.ImportedSkills, "POST", "/api/bank/file", None, file, rename=pairs, **options
+        )
+
     def keep_improving(self, task: str, **terms: Any) -> replies.Improvement:
         return self._one(replies.Improvement, "PUT", _of(task, "improving"), terms)
 
@@ -101,6 +142,12 @@ class Client:
 
     def export(self, task: str, version: int, out: File, *, backbone: str | None = None) -> None:
         self._save(_of(task, "skills", version, "export"), out, (".safetensors", ".npy"), backbone=backbone)
+
+    def note(
+        self, task: str, version: int, text: str | None, *, backbone: str | None = None
+    ) -> replies.Skill:
+        body = {"note": text, "backbone": backbone}
+        return self._one(replies.Skill, "PUT", _of(task, "skills", version, "note"), body)
 
     def promote(self, task: str, version: int, *, backbone: str | None = None) -> replies.Skill:
         return self._one(replies.Skill, "POST", _of(task, "skills", version, "promote"), backbone=backbone)

@@ -7,6 +7,8 @@ from pydantic import BaseModel, ConfigDict, Field, create_model
 
 import latent_store.skills
 from agent_runtime.feedback.blind_trials import BlindTrialView
+from agent_runtime.library import housekeeping
+from agent_runtime.library.importing import ImportReport
 from agent_runtime.registry.plugin_host import PluginInfo
 
 
@@ -36,6 +38,9 @@ _Job: Any = _fields_of(latent_store.JobRecord, "beats")
 _Episode: Any = _fields_of(latent_store.StoredEpisode, "file", "is_imported", "fingerprint", "stream")
 _Label: Any = _fields_of(latent_store.Label)
 _Trial: Any = _fields_of(BlindTrialView)
+_Removal: Any = _fields_of(housekeeping.Removal)
+_Pruned: Any = _fields_of(housekeeping.PruneReport)
+_ImportedSkills: Any = _fields_of(ImportReport)
 
 
 class Warned(Reply):
@@ -102,6 +107,25 @@ class TaskDetail(Task):
     labels: int
     demonstrations: int
     improving: list[Improvement]
+
+
+class Removal(_Removal):
+    """What goes with a task, and what depends on it."""
+
+
+class RemovedTask(Reply):
+    """A task that can be restored."""
+
+    task: str
+    removed_at: str
+
+
+class Pruned(_Pruned):
+    """What a prune deleted or, in a dry run, would delete."""
+
+
+class ImportedSkills(Warned, _ImportedSkills):
+    """What an import did with each task of a set."""
 
 
 class Skill(Warned, _Skill):

@@ -3,22 +3,39 @@
 from __future__ import annotations
 
 from collections import Counter
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from agent_runtime.cli import options, output
+from agent_runtime.cli.request_options import from_request
 from agent_runtime.cli.session import opened
+from agent_runtime.formats.figures import counted, score
+from agent_runtime.requests.commands import SearchRequest
 
 if TYPE_CHECKING:
     from latent_store import Skill
 
-app = typer.Typer(no_args_is_help=True, help="List, register, export, promote and roll back skills.")
+app = typer.Typer(no_args_is_help=True, help="List, search, register, export, promote and roll back skills.")
 
 
 def _as_json(skill: Skill) -> dict[str, Any]:
-    return {key: value for key, value in vars(skill).items() if key != "latent"}
+    nested = {key: asdict(value) for key in ("copied_from", "score") if (value := getattr(skill, key))}
+    return {key: value for key, value in vars(skill).items() if key != "latent"} | nested
+
+
+def _source(skill: Skill) -> object:
+    if (source := skill.copied_from) is None:
+        return skill.parent
+    return f"{source.task}@{source.version}" + (f" in {source.file}" if source.file else "")
+
+
+def _score(skill: Skill) -> str:
+    if (known := skill.score) is None:
+        return ""
+    return f"{score(known.mean, known.interval, known.metric)}, revision {known.task_revision}"
 
 
 def _report_active(skill: Skill, as_json: bool) -> None:
@@ -35,7 +52,7 @@ def list_skills(
     backbone: Annotated[str | None, typer.Option(metavar="NAME", help="Else every backbone.")] = None,
     as_json: options.Json = False,
 ) -> None:
-    """List every stored version."""
+    """List every stored version, with where it came from and its score at its own task."""
     with opened(context) as runtime:
         skills = runtime.skills(task, backbone=backbone)
     if as_json:
@@ -46,19 +63,66 @@ def list_skills(
     else:
         models = Counter(name for name, _ in {(skill.backbone, skill.fingerprint) for skill in skills})
         output.print_table(
-            ("Task", "Backbone", "Version", "From", "Optimizer", "Note"),
+            ("Task", "Backbone", "Version", "Score", "From", "Optimizer", "Note"),
             [
                 (
                     skill.task,
                     skill.backbone + (f" {skill.fingerprint[:8]}" if models[skill.backbone] > 1 else ""),
                     f"{skill.version}{' active' * skill.active}{' damaged' * skill.damaged}",
-                    skill.parent,
+                    _score(skill),
+                    _source(skill),
                     skill.optimizer,
-                    skill.reason,
+                    " | ".join(filter(None, [skill.note, skill.reason])),
                 )
                 for skill in skills
             ],
         )
+
+
+@app.command()
+@from_request
+def search(
+    context: typer.Context,
+    request: SearchRequest,
+    workers: options.Workers = None,
+    as_json: options.Json = False,
+) -> None:
+    """Find the bank's best skill for a task, by racing a shortlist against the task's own.
+
+    The winner is listed first. No skill is stored or promoted.
+    """
+    with opened(context, workers) as runtime:
+        result = runtime.execute(request)
+    if as_json:
+        output.print_json([asdict(placing) for placing in result.ranking])
+        return
+    rows = [
+        (
+            f"{placing.task}@{placing.version}",
+            score(placing.mean, placing.interval, result.metric),
+            "its own" if placing.own else score(placing.gain, None, result.metric, "+"),
+            placing.episodes,
+        )
+        for placing in result.ranking
+    ]
+    output.print_table(("Skill", f"Score at {result.task}", "Gain", "Episodes"), rows)
+    output.say(f"\n{result.verdict} Used {counted(result.episodes, 'episode')}.")
+
+
+@app.command()
+def note(
+    context: typer.Context,
+    task: options.Task,
+    version: Annotated[int, typer.Argument(metavar="N", help="The version.")],
+    text: Annotated[str, typer.Argument(metavar="TEXT", help="An empty one takes the note off.")],
+    backbone: options.Backbone = None,
+    as_json: options.Json = False,
+) -> None:
+    """Give a version a note, which is listed and exported with it."""
+    with opened(context) as runtime:
+        skill = runtime.note(task, version, text, backbone=backbone)
+    sentence = f"Version {skill.version} of {skill.task} has {'its' if skill.note else 'no'} note."
+    output.print_either(as_json, _as_json(skill), sentence)
 
 
 @app.command()

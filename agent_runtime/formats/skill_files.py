@@ -43,6 +43,16 @@ def write(
             f"Version {skill.version} of {skill.task} changes weights too, which a .npy file cannot hold. "
             "Write a .safetensors file."
         )
+    with user_files.replacing(path, SUFFIXES) as unfinished:
+        if unfinished.suffix == ".npy":
+            np.save(unfinished, skill.latent)
+        else:
+            unfinished.write_bytes(as_safetensors(skill, weights, task_definition, made_for))
+
+
+def as_safetensors(
+    skill: Skill, weights: Weights, task_definition: dict[str, Any], made_for: dict[str, Any] | None
+) -> bytes:
     tensors = {"latent": skill.latent} | {_WEIGHTS + name: weights[name] for name in weights}
     metadata = {
         "format": FORMAT_WITH_WEIGHTS if weights else FORMAT,
@@ -53,19 +63,22 @@ def write(
         "optimizer": skill.optimizer or "",
         "task_definition": json.dumps(task_definition, ensure_ascii=False),
     }
+    if skill.note:
+        metadata["note"] = skill.note
     if made_for not in (None, task_definition):
         metadata["made_for"] = json.dumps(made_for, ensure_ascii=False)
-    with user_files.replacing(path, SUFFIXES) as unfinished:
-        if unfinished.suffix == ".npy":
-            np.save(unfinished, skill.latent)
-        else:
-            unfinished.write_bytes(safetensors.numpy.save(tensors, metadata))
+    return safetensors.numpy.save(tensors, metadata)
 
 
 def read(path: Path) -> SkillFile:
     content = user_files.read_bytes(
         path, "latent file", MAX_MEGABYTES.get(path.suffix.lower(), MAX_MEGABYTES[".npy"])
     )
+    return parse(content, path)
+
+
+def parse(content: bytes, path: Path) -> SkillFile:
+    """`path` gives the format, and is named in errors."""
     if path.suffix.lower() not in SUFFIXES:
         raise AgentRuntimeError(f"{path} must be a .safetensors or .npy file. Pickles are never loaded.")
     try:

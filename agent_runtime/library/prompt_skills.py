@@ -6,6 +6,8 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from agent_runtime.contracts import Prompt
 from agent_runtime.formats import user_files
 from agent_runtime.library import prompts
@@ -32,27 +34,39 @@ def ensure_prompt_skill(bank: Bank, bound_task: BoundTask) -> BoundTask:
 @contextmanager
 def with_prompt_skill(bank: Bank, bound_task: BoundTask) -> Iterator[tuple[Transaction, TaskRevision]]:
     """A write that has stored the task and its prompt. If the block fails, they are not stored either."""
+    latent = prompt_latent(bound_task)
+    bound_task = replace(bound_task, entry=with_prompt_file_kept(bank, bound_task.entry))
+    with bank.write() as transaction:
+        yield transaction, store_prompt_skill(transaction, bound_task, latent)
+
+
+def prompt_latent(bound_task: BoundTask) -> np.ndarray:
+    return prompts.encode(bound_task.task.prompt, bound_task.backbone, bound_task.entry.folder)
+
+
+def store_prompt_skill(transaction: Transaction, bound_task: BoundTask, latent: np.ndarray) -> TaskRevision:
+    """Stores the task and the latent of its prompt, where the bank lacks them."""
     entry = bound_task.entry
-    latent = prompts.encode(entry.task.prompt, bound_task.backbone, entry.folder)
-    if entry.stored is None and not entry.builtin:
-        entry = _with_prompt_file_kept(bank, entry)
     lineage = bound_task.lineage
     definition = entry.task.definition()
-    with bank.write() as transaction:
-        revision = entry.stored or transaction.tasks.save(lineage.task, definition, entry.builtin)
-        versions = transaction.skills.prompted(lineage)
-        if not versions:
-            _warn_of_another_model(transaction, lineage)
-        if not _has_prompt(versions, entry):
-            first_reason = "The task's prompt." if entry.task.prompt else "The policy as it was trained."
-            reason = "The task's prompt was edited." if versions else first_reason
-            details = {_TASK_PROMPT: definition.get("prompt")}
-            version = transaction.skills.add(lineage, latent, revision.id, "prompt", reason, details=details)
-            if _TASK_PROMPT in transaction.skills.get(lineage).details:
-                transaction.skills.promote(lineage, version, reason)
-            else:
-                log.info("The edited prompt is version %d. It does not replace the active skill.", version)
-        yield transaction, revision
+    revision = entry.stored or transaction.tasks.save(lineage.task, definition, entry.builtin)
+    versions = transaction.skills.prompted(lineage)
+    if not versions:
+        _warn_of_another_model(transaction, lineage)
+    if not _has_prompt(versions, entry):
+        first_reason = "The task's prompt." if entry.task.prompt else "The policy as it was trained."
+        reason = "The task's prompt was edited." if versions else first_reason
+        details = {_TASK_PROMPT: definition.get("prompt")}
+        version = transaction.skills.add(lineage, latent, revision.id, "prompt", reason, details=details)
+        if is_task_prompt(transaction.skills.get(lineage)):
+            transaction.skills.promote(lineage, version, reason)
+        else:
+            log.info("The edited prompt is version %d. It does not replace the active skill.", version)
+    return revision
+
+
+def is_task_prompt(skill: Skill) -> bool:
+    return _TASK_PROMPT in skill.details
 
 
 def _warn_of_another_model(transaction: Transaction, lineage: Lineage) -> None:
@@ -71,9 +85,9 @@ def _has_prompt(versions: list[Skill], entry: TaskEntry) -> bool:
     return encoded[-1:] == [entry.task.definition().get("prompt")]
 
 
-def _with_prompt_file_kept(bank: Bank, entry: TaskEntry) -> TaskEntry:
-    """Copy a video or latent into the bank, so that the task outlives the file."""
-    if entry.task.prompt is None or entry.task.prompt.text:
+def with_prompt_file_kept(bank: Bank, entry: TaskEntry) -> TaskEntry:
+    """Copy the video or latent of a user's new task into the bank, so that the task outlives the file."""
+    if entry.stored is not None or entry.builtin or entry.task.prompt is None or entry.task.prompt.text:
         return entry
     [(kind, given)] = entry.task.prompt.model_dump(exclude_none=True).items()
     content = user_files.read_bytes(entry.folder / given, f"{kind} prompt", MAX_PROMPT_MEGABYTES)

@@ -1,6 +1,7 @@
 """Skills that users bring, which become active with no trial."""
 
 import logging
+import re
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -14,11 +15,12 @@ from agent_runtime.formats import skill_files, yaml_files
 from agent_runtime.library import prompt_skills, prompts
 from agent_runtime.library.bound_task import BoundTask
 from agent_runtime.library.tasks import TaskLibrary
+from agent_runtime.requests import arguments
 from agent_runtime.rollouts.latents import checked
 from agent_runtime.rollouts.policy_params import PolicyParams
-from latent_store import Bank, Skill
+from latent_store import Bank, CopiedFrom, Skill
 
-_MADE_FOR = "made_for"
+MADE_FOR = "made_for"
 _DECISIVE_KEYS = ("reward", "metric", "setup", "horizon", "mask")
 """Those of a task that decide what a skill is good for."""
 
@@ -41,13 +43,17 @@ def from_prompt(bank: Bank, tasks: TaskLibrary, task: str, prompt: Prompt, backb
     if weights := checked_weights(read.weights, bound_task.backbone, f"The weights in {file}"):
         bank.prepare()
         facts["weights_file"] = PolicyParams(latent, None, weights).store_weights(bank.files)
+    if "task" in metadata and re.fullmatch(r"[0-9]{1,18}", metadata.get("version", "")):
+        name = Path(str(file)).name
+        facts["copied_from"] = CopiedFrom(metadata["task"][:300], int(metadata["version"]), name)
+    facts["note"] = arguments.note(metadata.get("note", "")[: arguments.MAX_NOTE_CHARACTERS])
     carried = _carried_definition(metadata)
     if metadata.get("task", entry.task.full_name) != entry.task.full_name:
         caveat = f"It was made for {metadata['task'][:200]!r}, not {entry.task.full_name}."
     else:
         caveat = _differences(carried, entry.task)
     if caveat:
-        facts["details"][_MADE_FOR] = carried
+        facts["details"][MADE_FOR] = carried
     skill = _store(bank, bound_task, latent, "registered", facts, caveat)
     if caveat:
         log.warning("Version %d is active with no trial. %s Check it with `eval`.", skill.version, caveat)
@@ -64,7 +70,7 @@ def made_for(bank: Bank, skill: Skill) -> dict[str, Any] | None:
     if skill.origin == "prompt":
         return None
     with bank.read() as transaction:
-        return skill.details.get(_MADE_FOR) or transaction.tasks.revisions(skill.task)[skill.task_revision]
+        return skill.details.get(MADE_FOR) or transaction.tasks.revisions(skill.task)[skill.task_revision]
 
 
 def warn_if_outdated(bank: Bank, active: Skill, task: Task) -> None:
@@ -83,7 +89,7 @@ def _differences(definition: dict[str, Any] | None, task: Task) -> str:
 def _carried_definition(metadata: Mapping[str, str]) -> dict[str, Any] | None:
     """None where the file has none that this release can read."""
     with suppress(KeyError, AgentRuntimeError):
-        text = metadata.get(_MADE_FOR) or metadata["task_definition"]
+        text = metadata.get(MADE_FOR) or metadata["task_definition"]
         return validate(Task, yaml_files.parse(text, "The skill's task"), "The skill's task").definition()
     return None
 

@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from datetime import datetime
@@ -29,13 +29,26 @@ class _Item:
 class Retention:
     """Demonstrations, data sets, labelled episodes and those of open blind trials neither count nor go."""
 
-    def __init__(self, bank: Bank, megabytes: float) -> None:
+    def __init__(self, bank: Bank, megabytes: float, *, spares_interrupted: bool = False) -> None:
+        """With `spares_interrupted`, nor does anything that an unfinished run would resume from."""
+        self._spares_interrupted = spares_interrupted
         self._bank = bank
         self._limit = megabytes * 1e6
         self._finished_sizes: dict[int, int] = {}
         self._next_collection = 0.0
+        self._gone: Collection[str] = ()
 
     def enforce(self) -> None:
+        freed = self.drop_excess()
+        if time.monotonic() >= self._next_collection:
+            self._next_collection = time.monotonic() + SECONDS_BETWEEN_COLLECTIONS
+            freed += garbage.collect(self._bank)
+        if freed:
+            log.info("Dropped old files.", extra={"megabytes": round(freed / 1e6, 1)})
+
+    def drop_excess(self, *, dry_run: bool = False, gone: Collection[str] = ()) -> int:
+        """Returns the bytes freed. A dry run takes the files in `gone` to have been deleted already."""
+        self._gone = gone
         items = sorted(
             [*self._batches(), *self._checkpoints(), *self._videos()], key=lambda item: item.made_at
         )
@@ -45,17 +58,14 @@ class Retention:
             if freed >= excess:
                 break
             with suppress(TimeoutError):  # A command is at work on its run.
-                if item.size and item.drop():
+                if item.size and (dry_run or item.drop()):
                     freed += item.size
-        if time.monotonic() >= self._next_collection:
-            self._next_collection = time.monotonic() + SECONDS_BETWEEN_COLLECTIONS
-            freed += garbage.collect(self._bank)
-        if freed:
-            log.info("Dropped old files.", extra={"megabytes": round(freed / 1e6, 1)})
+        return freed
 
     def _batches(self) -> list[_Item]:
         with self._bank.read() as transaction:
             batches = transaction.episodes.kept_batches()
+        batches = [batch for batch in batches if batch.run_finished or not self._spares_interrupted]
         # A size of 0 is taken again, since a removed label or a closed trial frees episodes.
         sizes = {batch.id: self._finished_sizes.get(batch.id) or self._size(batch) for batch in batches}
         self._finished_sizes = {batch.id: sizes[batch.id] for batch in batches if batch.run_finished}
@@ -70,7 +80,7 @@ class Retention:
 
     def _checkpoints(self) -> list[_Item]:
         with self._bank.read() as transaction:
-            runs = transaction.runs.checkpointed()
+            runs = [] if self._spares_interrupted else transaction.runs.checkpointed()
         return [self._file(file, partial(self._drop_checkpoint, run_id, key)) for run_id, key, file in runs]
 
     def _videos(self) -> list[_Item]:
@@ -80,13 +90,13 @@ class Retention:
     def _file(self, name: str, drop: Callable[[], bool]) -> _Item:
         with suppress(FileNotFoundError):
             status = (self._bank.files.folder / name).stat()
-            return _Item(status.st_mtime, status.st_size, drop)
+            return _Item(status.st_mtime, 0 if name in self._gone else status.st_size, drop)
         return _Item(0, 0, drop)
 
     def _size(self, batch: KeptBatch) -> int:
         with self._bank.read() as transaction:
             files = transaction.episodes.droppable_files(batch.id)
-        return sum(map(self._bank.files.size, files))
+        return sum(self._bank.files.size(file) for file in files if file not in self._gone)
 
     def _drop_batch(self, batch: KeptBatch) -> bool:
         if not batch.run_finished and self._jobs_may_resume():

@@ -3,7 +3,7 @@
 import logging
 from pathlib import Path
 
-from agent_runtime.contracts import Backbone, Split
+from agent_runtime.contracts import AgentRuntimeError, Backbone, Split
 from agent_runtime.contracts.errors import blaming
 from agent_runtime.formats import skill_files, user_files
 from agent_runtime.library import registration
@@ -11,8 +11,9 @@ from agent_runtime.library.bound_task import BoundTask
 from agent_runtime.library.prompt_skills import ensure_prompt_skill
 from agent_runtime.library.tasks import TaskLibrary
 from agent_runtime.requests import arguments
+from agent_runtime.requests.commands import EvalRequest
 from agent_runtime.rollouts.policy_params import PolicyParams
-from latent_store import Activation, Bank, Skill
+from latent_store import Activation, Bank, Lineage, Skill
 
 log = logging.getLogger(__name__)
 
@@ -42,10 +43,44 @@ class SkillLibrary:
         skill.require_sound()
         return bound_task, skill
 
+    def named(self, bound_task: BoundTask, name: str) -> Skill:
+        """The skill `TASK` or `TASK@N` of any task, on the backbone of `bound_task`."""
+        task, version = arguments.skill_name(name)
+        entry = self._tasks.find(task, bound_task.task.world)
+        other = entry.task
+        lineage = Lineage(other.full_name, bound_task.backbone.fingerprint, bound_task.backbone_name)
+        with self._bank.read() as transaction:
+            if (
+                version
+                or other.world != bound_task.task.world
+                or transaction.skills.standings([lineage.task])
+            ):
+                skill = transaction.skills.get(lineage, version)
+                skill.require_sound()
+                return skill
+        return self.open(self._tasks.bind(entry, bound_task.backbone_name), version)[1]  # Its first use.
+
+    def to_score(self, bound_task: BoundTask, request: EvalRequest) -> Skill | None:
+        """The skill that the request's `skill` names, if it has one."""
+        if request.skill is None:
+            return None
+        if request.version is not None:
+            raise AgentRuntimeError("Give a version or a skill, not both. A skill's version is TASK@N.")
+        bound_task.task.variant(request.split)
+        return self.named(bound_task, request.skill)
+
+    def annotate(self, bound_task: BoundTask, version: int, note: str | None) -> Skill:
+        note = arguments.note(note)
+        bound_task, skill = self.open(bound_task, version)
+        with self._bank.write() as transaction:
+            transaction.skills.set_note(bound_task.lineage, skill.version, note)
+            return transaction.skills.get(bound_task.lineage, skill.version)
+
     def all(self, task: str | None) -> list[Skill]:
         with self._bank.read() as transaction:
             skills = transaction.skills.all(None if task is None else self._tasks.full_name(task))
-        if task is not None and not skills:
+            is_removed = bool(task and skills) and transaction.tasks.is_removed(skills[0].task)
+        if task is not None and (is_removed or not skills):
             self._tasks.find(task)  # An unknown task is an error; an unused one is not.
         return skills
 

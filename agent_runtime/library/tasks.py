@@ -28,6 +28,16 @@ from latent_store.files import task_key
 log = logging.getLogger(__name__)
 
 
+class RemovedTaskError(UnknownNameError):
+    """The task is in the bank, and out of use until it is restored."""
+
+    def __init__(self, full_name: str) -> None:
+        super().__init__("task", full_name, ())
+        self.args = (
+            f"The task {full_name} was removed. `agent-runtime task restore {full_name}` brings it back.",
+        )
+
+
 class TaskLibrary:
     """Finds and checks tasks, and binds them to what plays them. It only reads the bank."""
 
@@ -63,15 +73,23 @@ class TaskLibrary:
             stored = {
                 revision.task: revision for revision in transaction.tasks.all_latest(search, after, limit)
             }
-        names = {*stored, *(name for name in self._builtin_names() if search in name and name > after)}
+            builtins = self._builtin_names() - transaction.tasks.removed().keys()
+        names = {*stored, *(name for name in builtins if search in name and name > after)}
         return [(name, stored.get(name)) for name in sorted(names)[:limit]]
+
+    def get(self, full_name: str) -> TaskEntry | None:
+        """None if the name is free."""
+        with self._bank.read() as transaction:
+            if transaction.tasks.is_removed(full_name):
+                raise RemovedTaskError(full_name)
+            stored = transaction.tasks.latest(full_name)
+        return self._entry(full_name, stored)
 
     def find(self, name: str, world: str | None = None) -> TaskEntry:
         full_name = self.full_name(name, world)
+        if (entry := self.get(full_name)) is not None:
+            return entry
         with self._bank.read() as transaction:
-            entry = self._entry(full_name, transaction.tasks.latest(full_name))
-            if entry is not None:
-                return entry
             known = {*transaction.tasks.names(), *self._builtin_names()}
         if full_name.endswith((".yaml", ".yml")):
             raise AgentRuntimeError(f"Add {name} with `agent-runtime task add`, then give the task's name.")

@@ -1,13 +1,16 @@
 """Checks on single arguments, for the methods that are too small for a request."""
 
+import re
 from collections.abc import Collection
 from numbers import Integral
 from pathlib import Path
 
 from agent_runtime.contracts import AgentRuntimeError, Prompt, validate
+from agent_runtime.contracts.texts import well_formed
 from agent_runtime.formats import user_files
 
 MAX_INT64 = 2**63 - 1
+MAX_NOTE_CHARACTERS = 2000
 
 
 def whole(name: str, value: int | None, least: int, most: int) -> int | None:
@@ -29,6 +32,23 @@ def row_id(name: str, value: int) -> int:
 
 def seed(value: int | None) -> int | None:
     return whole("seed", value, 0, MAX_INT64)
+
+
+def skill_name(given: str) -> tuple[str, int | None]:
+    """The task and the version in `TASK` or `TASK@N`."""
+    match = (
+        re.fullmatch(r"\s*([^@\s]+)\s*(?:@\s*([0-9]{1,18})\s*)?", given) if isinstance(given, str) else None
+    )
+    if match is None:
+        raise AgentRuntimeError(f"Name a skill as TASK, or as TASK@N for its version N, not {given!r:.100}.")
+    return match[1], None if match[2] is None else int(match[2])
+
+
+def note(text: str | None) -> str | None:
+    """None if it is blank."""
+    if not isinstance(text, str | None) or len(text or "") > MAX_NOTE_CHARACTERS:
+        raise AgentRuntimeError(f"A note is a text of at most {MAX_NOTE_CHARACTERS:,} characters.")
+    return well_formed(text or "").replace("\0", "").strip() or None
 
 
 def prompt(**choices: str | Path | None) -> Prompt:

@@ -17,6 +17,8 @@ from agent_runtime.requests.fields import Name, Number, Option, whole
 MAX_ROUNDS = 1000
 MAX_ARMS = 100
 DEFAULT_EPISODES = 100
+DEFAULT_SEARCH_EPISODES = 160
+MIN_SEARCH_EPISODES = 16
 
 
 class TrainingRequest(Request):
@@ -90,9 +92,27 @@ class EvalRequest(SkillRequest):
 
     command = "eval"
 
+    skill: Annotated[Name | None, Option("TASK[@N]")] = Field(
+        default=None, description="Another task, whose skill plays: its active one, or version N."
+    )
     split: fields.SplitName = "id"
     episodes: Annotated[Count | None, *whole(1, MAX_EPISODES)] = Field(
         default=None, description="Else the config's report_episodes."
+    )
+    seed: fields.Seed = 0
+
+    @property
+    def needs_reward(self) -> bool:
+        return True
+
+
+class SearchRequest(TaskRequest):
+    """Finds the bank's best skill for a task, by racing a shortlist against the task's own."""
+
+    command = "search"
+
+    episodes: Annotated[Count, *whole(MIN_SEARCH_EPISODES, MAX_EPISODES)] = Field(
+        default=DEFAULT_SEARCH_EPISODES, description="For the whole race. More let more skills run."
     )
     seed: fields.Seed = 0
 
@@ -227,6 +247,24 @@ class RunRequest(Request):
     )
 
 
+class ImportRequest(Request):
+    """Stores a set of skills with their tasks."""
+
+    command = "import"
+
+    backbone: Annotated[Name | None, Option("NAME")] = Field(
+        default=None, description="Import only this one's skills. Else each finds its own."
+    )
+    rename: Annotated[
+        dict[Name, Name], Option("OLD=NEW", cli_type=list[str] | None, from_cli=fields.parse_renames)
+    ] = Field(default_factory=dict, description="Give a task another name. Repeatable.")
+    prefix: Annotated[Name, Option("TEXT")] = Field(
+        default="", description="Goes before all other tasks' names."
+    )
+    on_clash: fields.OnClash = "refuse"
+    dry_run: bool = Field(default=False, description="Only say what would be done.")
+
+
 JOBS: dict[str, type[Request]] = {
     model.command: model
     for model in (
@@ -237,6 +275,7 @@ JOBS: dict[str, type[Request]] = {
         RunRequest,
         ImproveRequest,
         CompareRequest,
+        SearchRequest,
     )
 }
 """The requests that a host can queue, by kind."""

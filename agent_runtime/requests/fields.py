@@ -19,6 +19,7 @@ MAX_JSON_BYTES = 100_000
 
 SourceName = Literal["reward", "labels", "demos", "stored"]
 JudgeName = Literal["reward", "person", "none"]
+ClashChoice = Literal["refuse", "skip", "keep", "replace"]
 
 
 @dataclass(frozen=True)
@@ -80,6 +81,16 @@ def parse_settings(pairs: list[str] | None) -> dict[str, Any]:
     return parsed
 
 
+def parse_renames(pairs: list[str] | None) -> dict[str, str]:
+    renames = {}
+    for pair in pairs or []:
+        old, _, new = map(str.strip, pair.partition("="))
+        if not (old and new) or old in renames:
+            raise AgentRuntimeError(f"--rename takes OLD=NEW, once for a task, not {pair!r:.100}.")
+        renames[old] = new
+    return renames
+
+
 Storable = AfterValidator(_storable)
 Name = Annotated[str, Field(max_length=300)]
 Text = Annotated[str, Field(min_length=1, max_length=MAX_PROMPT_CHARACTERS)]
@@ -106,6 +117,13 @@ Judge = Annotated[
     JudgeName | None,
     _one_of("judge", JudgeName),
     Field(description="Who decides the trial. Else the reward, if the task has one."),
+]
+OnClash = Annotated[
+    ClashChoice,
+    _one_of("choice for a clash", ClashChoice),
+    Field(
+        description="`keep` adds the skills, inactive. `replace` also takes their task and activates them."
+    ),
 ]
 PluginSettings = Annotated[
     Mapping[str, Any] | None,

@@ -25,6 +25,7 @@ from agent_runtime.server.guard import Access, Guard
 from agent_runtime.server.host import Host
 from agent_runtime.server.routes import (
     acting,
+    bank,
     episodes,
     jobs,
     labels,
@@ -65,7 +66,7 @@ def create_app(host: Host, access: Access) -> FastAPI:
         "4XX": {"model": replies.Problem, "description": "The cause and the fix."}
     }
     app.include_router(status.open_router)
-    for subject in (tasks, skills, jobs, scripts, episodes, labels, trials, acting, playing, status):
+    for subject in (tasks, skills, bank, jobs, scripts, episodes, labels, trials, acting, playing, status):
         app.include_router(subject.router, dependencies=[bearer], responses=problem)
     app.mount("/static", StaticFiles(directory=STATIC))
     app.add_api_route("/", lambda: FileResponse(STATIC / "index.html"), include_in_schema=False)

@@ -1,7 +1,7 @@
 """`collect` and `eval`: runs that play one skill."""
 
 import logging
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from agent_runtime.contracts import Split
@@ -16,7 +16,8 @@ from agent_runtime.runs.outcomes import Outcomes
 from agent_runtime.runs.run import RunContext
 from agent_runtime.runs.statistics import Interval, estimate_by_start
 from agent_runtime.runs.task_rollouts import TaskRollouts
-from latent_store import EpisodeRecord, Skill, arrays
+from latent_store import EpisodeRecord, Score, Skill, Transaction, arrays
+from latent_store.files import Files
 
 log = logging.getLogger(__name__)
 
@@ -47,24 +48,40 @@ class Evaluation:
     """Each rewarded event's mean total, times its weight."""
     greedy: bool = False
     """Whether each action was the likeliest, and not a sample."""
+    skill: str | None = None
+    """The task that `version` belongs to, if that is another."""
 
 
 def evaluate(
     request: EvalRequest, bound_task: BoundTask, skill: Skill, context: RunContext, default_episodes: int
 ) -> Evaluation:
-    """Plays on report seeds, and stores only the outcomes."""
+    """Plays on report seeds, and stores only the outcomes. `skill` may be another task's."""
     count = request.episodes or default_episodes
     key = request.resume_key(
-        task=bound_task.conditions(), backbone=None, version=skill.version, episodes=count
+        task=bound_task.conditions(), backbone=None, version=skill.version, skill=skill.task, episodes=count
     )
-    with context.run(key, skill.task) as run:
+    task = bound_task.task.full_name
+    params = params_on(task, skill, context.bank.files)
+    # A small evaluation does not replace a larger one's score.
+    known = skill.score
+    is_best_known = (
+        known is None
+        or known.task_revision != bound_task.revision.revision
+        or count >= (known.episodes or default_episodes)
+    )
+    keeps_score = skill.task == task and request.split == "id" and is_best_known
+    with context.run(key, task) as run:
         rollouts = TaskRollouts(run, bound_task)
-        rollout = bound_task.rollout(
-            PolicyParams.of(skill, run.bank.files), False, request.split, deployed=True
-        )
+        rollout = bound_task.rollout(params, False, request.split, deployed=True)
         chosen = starts.for_report(request.seed, count)
         records = rollouts.records("Evaluating", rollout, chosen, split=request.split)
-        return _finish(rollouts, rollout, skill, request.split, records)
+        return _finish(rollouts, rollout, skill, request.split, records, keeps_score)
+
+
+def params_on(task: str, skill: Skill, files: Files) -> PolicyParams:
+    """A skill as it plays a task. Another task's has no version there."""
+    params = PolicyParams.of(skill, files)
+    return params if skill.task == task else replace(params, version=None)
 
 
 def collect(request: CollectRequest, bound_task: BoundTask, skill: Skill, context: RunContext) -> Evaluation:
@@ -105,7 +122,12 @@ def collect(request: CollectRequest, bound_task: BoundTask, skill: Skill, contex
 
 
 def _finish(
-    rollouts: TaskRollouts, rollout: TaskRollout, skill: Skill, split: Split, records: list[EpisodeRecord]
+    rollouts: TaskRollouts,
+    rollout: TaskRollout,
+    skill: Skill,
+    split: Split,
+    records: list[EpisodeRecord],
+    keeps_score: bool = False,
 ) -> Evaluation:
     bound_task = rollouts.bound_task
     task = bound_task.task
@@ -114,7 +136,7 @@ def _finish(
     seeds = [record.seed for record in records]
     summary = estimate_by_start(returns, seeds, bound_task.task.metric == "success")
     result = Evaluation(
-        task=skill.task,
+        task=task.full_name,
         task_revision=bound_task.revision.revision,
         backbone=bound_task.backbone_name,
         version=skill.version,
@@ -131,5 +153,15 @@ def _finish(
         events=outcomes.event_means([*task.reward, *(task.guard or ())]),
         reward_terms=outcomes.reward_terms(task.reward),
         greedy=rollout.greedy,
+        skill=None if skill.task == task.full_name else skill.task,
     )
-    return rollouts.run.finish(lambda _: result)
+
+    def conclude(transaction: Transaction) -> Evaluation:
+        if keeps_score:
+            score = Score(
+                result.mean, result.interval, result.metric, result.task_revision, result.events, len(records)
+            )
+            transaction.skills.set_score(skill.lineage, skill.version, score)
+        return result
+
+    return rollouts.run.finish(conclude)

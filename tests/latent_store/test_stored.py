@@ -11,7 +11,7 @@ import pytest
 import safetensors.numpy
 
 from agent_runtime import Runtime
-from latent_store import schema
+from latent_store import CopiedFrom, schema
 
 STORED = sorted(Path(__file__).with_name("stored").iterdir())
 
@@ -40,6 +40,7 @@ def test_what_a_release_stored_opens_whole(folder):
     with Runtime.open() as runtime, Runtime.open("new.db") as new:
         assert runtime.check_bank().faults == [] and rows_of(columns)[1] == before
         assert [skill.active for skill in runtime.skills("stroll")] == [False, True, False]
+        check_scores_are_the_reports(runtime)
         assert len(runtime.labels.of("stroll")) == 3 and len(runtime.demonstrations.of("stroll")) == 1
         assert len(runtime.scripts.outcomes(runtime.scripts.runs()[0]["id"])) == 1
         frames = [episode.observations() for episode in runtime.episodes("stroll")]
@@ -62,7 +63,28 @@ def test_a_postgresql_bank_of_the_first_release_is_migrated(postgres):
         for table, column in (("skills", "checksum"), ("batches", "provenance"), ("jobs", "warnings")):
             database.execute(f"ALTER TABLE {table} DROP COLUMN {column}")
         database.execute("ALTER TABLE episodes DROP COLUMN events, DROP COLUMN variation")
+        database.execute("ALTER TABLE skills DROP COLUMN copied_from, DROP COLUMN note")
+        database.execute("DROP TABLE scores, removed_tasks")
         database.execute("UPDATE alembic_version SET version_num = '0006'")
     with Runtime.open(url) as runtime:
         assert runtime.check_bank().faults == []
         np.testing.assert_equal([skill.latent for skill in runtime.skills("stroll")], latents)
+        check_scores_are_the_reports(runtime)
+
+
+def check_scores_are_the_reports(runtime):
+    skills = runtime.skills("stroll")
+    newest = skills[-1]
+    assert newest.score.mean == newest.details["candidate"]["mean"] and newest.score.task_revision == 1
+    assert skills[newest.parent].score.mean == newest.details["start"]["mean"]
+
+
+def test_sources_notes_and_removed_tasks_are_kept():
+    shutil.unpack_archive(Path(__file__).with_name("stored") / "0009" / "bank.zip")
+    with Runtime.open() as runtime:
+        copied = runtime.skill("amble", 1)
+        assert (copied.origin, copied.note) == ("transferred", "From the first stroll.")
+        assert copied.copied_from == CopiedFrom("crafter.stroll", 1)
+        assert runtime.restore_task("mistyped").task.full_name == "crafter.mistyped"
+        assert runtime.import_skills(Path(__file__).with_name("stored") / "0009" / "set.zip", prefix="new_")
+        assert runtime.skill("new_stroll").latent.tobytes() == runtime.skill("stroll").latent.tobytes()

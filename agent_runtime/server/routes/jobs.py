@@ -10,7 +10,7 @@ from agent_runtime.comparing import arms
 from agent_runtime.planning import goals
 from agent_runtime.planning.script import parser
 from agent_runtime.requests.base import TaskRequest
-from agent_runtime.requests.commands import JOBS, CompareRequest, ImproveRequest, RunRequest
+from agent_runtime.requests.commands import JOBS, CompareRequest, EvalRequest, ImproveRequest, RunRequest
 from agent_runtime.server import caller_warnings
 from agent_runtime.server.host import Host, TheHost
 from agent_runtime.server.routes.shared import Number, Page
@@ -71,6 +71,8 @@ def _checked_task(host: Host, request: TaskRequest) -> str:
     runtime.skill_library.check(
         bound_task, getattr(request, "version", None), getattr(request, "split", "id")
     )
+    if isinstance(request, EvalRequest):
+        runtime.skill_library.to_score(bound_task, request)
     task = bound_task.task.full_name
     source = getattr(request, "source", None)
     with host.bank.read() as transaction:

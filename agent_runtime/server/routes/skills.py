@@ -107,6 +107,11 @@ def promote(host: TheHost, task: TaskName, version: Number, backbone: Backbone =
     return host.runtime.promote(task, version, backbone=backbone)
 
 
+@router.put("/skills/{version}/note", response_model=replies.Skill)
+def put_note(host: TheHost, task: TaskName, version: Number, body: bodies.Note) -> Any:
+    return host.runtime.note(task, version, body.note, backbone=body.backbone)
+
+
 @router.post("/rollback", response_model=replies.Skill)
 @with_warnings
 def roll_back(host: TheHost, task: TaskName, backbone: Backbone = None) -> Any:

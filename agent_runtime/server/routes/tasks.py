@@ -93,6 +93,19 @@ def get_task(host: TheHost, task: TaskName) -> Any:
         }
 
 
+@router.delete("/{task}", response_model=replies.Removal)
+def remove_task(host: TheHost, task: TaskName, dry_run: bool = False) -> Any:
+    """Take it out of use and cancel its jobs. It can be restored until the bank is pruned."""
+    removal = host.runtime.remove_task(task, dry_run=dry_run)
+    host.supervisor.wake()
+    return removal
+
+
+@router.post("/{task}/restore", response_model=replies.Task)
+def restore_task(host: TheHost, task: TaskName) -> Any:
+    return _described(host, [host.runtime.restore_task(task).as_json()])[0]
+
+
 @router.put("/{task}/improving", response_model=replies.Improvement)
 def keep_improving(host: TheHost, task: TaskName, terms: bodies.KeepImproving) -> Any:
     """Spend idle time on this task, until its budget is spent or it reaches a plateau."""

@@ -17,7 +17,7 @@ INSERT INTO task_revisions SELECT numbers.id, 'crafter.' || name, 1, json_set(de
 INSERT INTO lineages SELECT numbers.id, 'crafter.' || name, fingerprint, backbone, {SKILLS_A_TASK}, 0
     FROM numbers, lineages WHERE lineages.id = 1;
 INSERT INTO skills SELECT NULL, numbers.id, n, latent, numbers.id, origin, parent, optimizer, reason, details,
-    created_at, NULL, checksum FROM numbers, steps, skills
+    created_at, NULL, checksum, NULL, NULL FROM numbers, steps, skills
     WHERE skills.lineage_id = 1 AND skills.version = min(n, 1);
 INSERT INTO activations SELECT NULL, numbers.id, version, action, reason, created_at
     FROM numbers, activations WHERE activations.id = 1;
