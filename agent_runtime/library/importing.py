@@ -83,11 +83,13 @@ class _Lineage:
             return None
         return max(self.arrivals, key=lambda new: (new.shared.active, new.shared.version), default=None)
 
-    @property
-    def displaces(self) -> bool:
-        """Whether something new would take the place of more than a prompt."""
-        is_new = self.lead is not None and self.lead.held_as is None
-        return is_new and self.active is not None and not prompt_skills.is_task_prompt(self.active)
+    def clashes(self, is_replacing: bool) -> bool:
+        """One that the bank holds inactive was turned down here, and only a replacement reopens that."""
+        if self.lead is None or self.active is None:
+            return False
+        if self.lead.held_as is None:
+            return not prompt_skills.is_task_prompt(self.active)
+        return is_replacing and self.lead.held_as != self.active.version
 
 
 @dataclass(frozen=True, eq=False)
@@ -191,7 +193,7 @@ class Importer:
             self._lineage(self._tasks.bind(entry, backbone), skills, reader)
             for backbone, skills in by_backbone.items()
         ]
-        if not clash and any(lineage.displaces for lineage in lineages):
+        if not clash and any(lineage.clashes(choice == "replace") for lineage in lineages):
             clash = "the task here has an active skill of its own"
         if clash and choice in ("refuse", "skip"):
             return left_out(clash)
@@ -335,7 +337,6 @@ def _store_lineage(
             if shared.score and plan.other_definition is None:
                 score = Score(**dict(shared.score), task_revision=revision.revision)
                 transaction.skills.set_score(lineage, version, score)
-        # One that the bank had already may have been rolled back here, and that stands unless it is replaced.
         is_due = arrival.held_as is None or plan.outcome.action == "replaced"
         if arrival is incoming.lead and is_due and not is_kept:
             transaction.skills.promote(lineage, version, reason)

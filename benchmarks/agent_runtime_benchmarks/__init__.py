@@ -23,6 +23,7 @@ def benchmarks() -> list[type[Benchmark]]:
     from agent_runtime_benchmarks.prompts import Prompts
     from agent_runtime_benchmarks.robot import Robot
     from agent_runtime_benchmarks.scale import Scale
+    from agent_runtime_benchmarks.search import Search
     from agent_runtime_benchmarks.skillforge import SkillForge
     from agent_runtime_benchmarks.speed import Speed
     from agent_runtime_benchmarks.stock import Stock
@@ -48,6 +49,7 @@ def benchmarks() -> list[type[Benchmark]]:
         Prompts,
         Robot,
         Scale,
+        Search,
         SkillForge,
         Speed,
         Stock,

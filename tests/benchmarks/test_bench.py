@@ -143,3 +143,9 @@ def test_episodes_counts_what_each_optimizer_played(cli):
 def test_scale_multiplies_one_size_at_a_time(cli):
     rows = cli.json("bench", "scale", "--set", "episodes=2", "--set", "horizon=3", "--set", "tasks=1")["rows"]
     assert [row["steps"] for row in rows] == [6, 60, 60, 6]
+
+
+@pytest.mark.slow
+def test_search_plays_as_many_episodes_in_a_larger_bank(cli):
+    rows = cli.json("bench", "search", "--set", "skills=[5, 50]", "--set", "episodes=16")["rows"]
+    assert [(row["skills"], row["episodes"]) for row in rows] == [(5, 16), (50, 16)]

@@ -73,10 +73,9 @@ def test_a_postgresql_bank_of_the_first_release_is_migrated(postgres):
 
 
 def check_scores_are_the_reports(runtime):
-    skills = runtime.skills("stroll")
-    newest = skills[-1]
-    assert newest.score.mean == newest.details["candidate"]["mean"] and newest.score.task_revision == 1
-    assert skills[newest.parent].score.mean == newest.details["start"]["mean"]
+    prompt, tuned, untried = runtime.skills("stroll")
+    assert (tuned.score.mean, tuned.score.task_revision) == (tuned.details["candidate"]["mean"], 1)
+    assert prompt.score.mean == tuned.details["start"]["mean"] and untried.score is None
 
 
 def test_sources_notes_and_removed_tasks_are_kept():

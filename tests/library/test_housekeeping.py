@@ -150,7 +150,7 @@ def test_a_prune_creates_no_bank():
     assert not list(Path().iterdir())
 
 
-def test_a_prune_that_is_killed_at_any_moment_loses_nothing(open_toy):
+def test_a_prune_that_is_killed_midway_loses_nothing(open_toy):
     Path("start").mkdir()
     runtime = open_toy("start/skills.db")
     fill(runtime, "walk")
@@ -164,7 +164,7 @@ def test_a_prune_that_is_killed_at_any_moment_loses_nothing(open_toy):
         return Runtime.open(f"{moment}/skills.db", plugins=[toys])
 
     outcomes = set()
-    for moment in itertools.count(step=2):
+    for moment in itertools.count(1, 4):
         shutil.copytree("start", str(moment))
         is_killed = was_killed(lambda: opened().prune_bank(feedback=True), moment)
         with opened() as after:

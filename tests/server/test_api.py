@@ -264,3 +264,34 @@ def test_a_flood_of_faulty_values_is_refused_at_the_first(host):
     for path, body, message in floods:
         with pytest.raises(HostError, match=message):
             host.client.request("POST", path, json=body)
+
+
+def test_a_client_searches_shares_and_tidies(host):
+    client = host.client
+
+    def status_of(method, *arguments, **options):
+        with pytest.raises(HostError) as refusal:
+            method(*arguments, **options)
+        return refusal.value.status
+
+    for name, latent in (("dash", toys.GO_RIGHT), ("lost", toys.GO_LEFT)):
+        client.add_task(WALK | {"name": name})
+        client.register(name, latent=latent)
+    assert client.note("dash", 1, "Straight on.").note == "Straight on."
+    assert status_of(client.submit, "eval", "lost", skill="dash@5") == 404
+    best, own = client.wait(client.submit("search", "lost", episodes=16).id).result["ranking"]
+    assert best["mean"] > 0 and (own["task"], own["mean"]) == ("line.lost", 0)
+
+    client.export_skills("set.zip", ["dash"])
+    assert status_of(client.import_skills, "set.zip", rename={"dash": "lost"}) == 409
+    [imported] = client.import_skills("set.zip", rename={"dash": "lost"}, on_clash="replace").tasks
+    assert imported.action == "replaced" and client.skills("lost")[-1].copied_from.task == "line.dash"
+
+    assert not client.remove_task("dash", dry_run=True).removed
+    job = client.submit("eval", "dash", skill="lost", episodes=100_000)
+    assert client.remove_task("dash").jobs == [job.id] and client.job(job.id).state == "cancelled"
+    assert status_of(client.task, "dash") == 404 and client.removed_tasks()[0].task == "line.dash"
+    assert client.restore_task("dash").skills[0].versions == 2
+    client.remove_task("dash")
+    until(lambda: client.prune_bank(keep_megabytes=100).deleted_tasks == ["line.dash"])
+    assert status_of(client.restore_task, "dash") == 404

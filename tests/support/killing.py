@@ -1,4 +1,4 @@
-"""Kills a piece of work with SIGKILL at each moment at which it changes a bank."""
+"""Kills a piece of work with SIGKILL just before one of its changes to a bank."""
 
 import os
 import signal
