@@ -271,10 +271,11 @@ class Skills:
         self._connection.execute(statement)
         if parent is not None and details and "goal" not in details:  # `improve` scores a whole plan.
             revision = Tasks(self._connection).get(task_revision_id).revision
+            metric = details.get("metric", "mean")
             for version, end, moment in ((parent, "start", "before"), (versions - 1, "candidate", "after")):
                 if figure := details.get(end):
                     events = details.get("events", {}).get(moment, {})
-                    score = Score(figure["mean"], figure["interval"], details["metric"], revision, events)
+                    score = Score(figure["mean"], figure["interval"], metric, revision, events)
                     self.set_score(lineage, version, score)
         return versions - 1
 
