@@ -148,9 +148,9 @@ class Importer:
 
     def _unpacked(self, task: Task, name: str, reader: skill_sets.Reader, folder: Path) -> TaskEntry:
         """Under its new name, with its prompt's file in `folder`."""
-        definition = task.definition() | {"name": name}
+        definition: dict[str, Any] = task.definition() | {"name": name}
         if task.prompt_file is not None:
-            [kind] = dict(definition["prompt"])
+            [kind] = definition["prompt"]
             content = reader.read(task.prompt_file, prompt_skills.MAX_PROMPT_MEGABYTES)
             suffix = Path(task.prompt_file).suffix.lower()
             file = Files.name_for(
