@@ -45,6 +45,8 @@ def _report(as_json: bool, files: dict[str, Path], result: Comparison) -> None:
 
     seeds = len(result.terms.seeds)
     sequential = result.terms.sequential
+    if files:
+        files = files | {"rounds_csv": reports.rounds_file(files["csv"])}
     if as_json:
         output.print_json(asdict(result) | {name: str(path) for name, path in files.items()})
         return
@@ -58,4 +60,4 @@ def _report(as_json: bool, files: dict[str, Path], result: Comparison) -> None:
     for note in result.notes:
         output.say(note)
     if files:
-        print(f"Wrote {files['csv']} and {files['plot']}")
+        print(f"Wrote {files['csv']}, {files['rounds_csv']} and {files['plot']}")

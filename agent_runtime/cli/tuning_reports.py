@@ -50,15 +50,23 @@ def _print_events(
 def print_rounds(rounds: list[RoundReport], metric: str) -> None:
     names = list(dict.fromkeys(name for report in rounds for name in report.metrics))
     rows = [
-        [report.number, report.episodes, score(report.mean, None, metric), report.pairs or ""]
-        + [f"{report.metrics[name]:.3g}" if name in report.metrics else "" for name in names]
+        [
+            report.number,
+            report.episodes,
+            score(report.mean, None, metric),
+            score(average.mean, average.interval, metric) if (average := report.moving_average) else "",
+            *(f"{report.metrics[name]:.3g}" if name in report.metrics else "" for name in names),
+        ]
         for report in rounds
     ]
-    print_table(["Round", "Episodes", "Score", "Pairs", *(name.replace("_", " ") for name in names)], rows)
+    headings = ["Round", "Episodes", "Score", "Moving average"]
+    print_table([*headings, *(name.replace("_", " ") for name in names)], rows)
 
 
 def print_tuning(result: TuneResult) -> None:
     print_rounds(result.rounds, result.metric)
+    if result.reward_model is not None:
+        print(f"\n{result.reward_model}")
     if result.start is not None:
         _print_scores(result, result.start)
         shown = ["before", "after" if result.promoted else "candidate"]
@@ -74,6 +82,8 @@ def print_tuning(result: TuneResult) -> None:
         print(f"\nVersion {result.candidate_version} is kept, inactive. {result.reason}")
     else:
         print(f"\nNothing was stored. {result.reason}")
+    if result.advice:
+        print(result.advice)
     print(
         f"Used {counted(result.episodes_used, 'episode')}, {result.training_episodes:,} of them for training."
     )

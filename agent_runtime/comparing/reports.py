@@ -3,6 +3,7 @@
 import csv
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 from pathlib import Path
 from statistics import median
 
@@ -106,15 +107,13 @@ def bare(task: str) -> str:
 
 
 def save_csv(path: Path, result: Comparison) -> None:
-    """A row for each optimizer, task, stage and split."""
+    """A row for each optimizer, task, stage and split. The rounds go to `rounds_file(path)`."""
     rows = []
     for entry in result.scores:
         turns = [
             turn for turn in result.turns if (turn.optimizer, turn.task) == (entry.optimizer, entry.after)
         ]
-        # A label is the only text here that could begin like a spreadsheet's formula.
-        label = entry.optimizer if entry.optimizer[0].isalnum() else f"'{entry.optimizer}"
-        row: dict[str, object] = {"optimizer": label}
+        row: dict[str, object] = {"optimizer": _as_text(entry.optimizer)}
         row |= {key: getattr(entry, key) for key in ("task", "after", "split", "metric", "untuned", "mean")}
         row |= dict(zip(("mean_low", "mean_high"), entry.interval or ("", ""), strict=True)) | {
             "gain": entry.gain
@@ -128,10 +127,40 @@ def save_csv(path: Path, result: Comparison) -> None:
             | {"seeds": len(turns), "seconds": median(turn.seconds for turn in turns)}
             | {key: sum(getattr(turn, key) for turn in turns) / len(turns) for key in costs}
         )
+    _write_csv(path, list(rows[0]), rows)
+    _save_rounds(rounds_file(path), result)
+
+
+def rounds_file(path: Path) -> Path:
+    """It goes beside the table of scores."""
+    return path.with_stem(f"{path.stem}_rounds")
+
+
+def _save_rounds(path: Path, result: Comparison) -> None:
+    """A tidy table, with a row for each optimizer, task, seed, round and metric."""
+    columns = ["optimizer", "task", "seed", "round", "episodes", "metric", "value"]
+    rows = []
+    for turn in result.turns:
+        totals = accumulate(report.episodes for report in turn.rounds)
+        for report, episodes in zip(turn.rounds, totals, strict=True):
+            keys = (_as_text(turn.optimizer), turn.task, turn.seed, report.number, episodes)
+            rows += [
+                dict(zip(columns, (*keys, _as_text(metric), value), strict=True))
+                for metric, value in report.figures().items()
+            ]
+    _write_csv(path, columns, rows)
+
+
+def _as_text(name: str) -> str:
+    """So that a spreadsheet does not take it for a formula."""
+    return name if name[:1].isalnum() else f"'{name}"
+
+
+def _write_csv(path: Path, columns: list[str], rows: list[dict[str, object]]) -> None:
     with (
         user_files.replacing(path, [".csv"]) as unfinished,
         unfinished.open("w", newline="", encoding="utf-8") as file,
     ):
-        writer = csv.DictWriter(file, list(rows[0]))
+        writer = csv.DictWriter(file, columns)
         writer.writeheader()
         writer.writerows(rows)

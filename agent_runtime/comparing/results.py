@@ -12,6 +12,7 @@ from agent_runtime.contracts import Split
 from agent_runtime.formats.figures import counted
 from agent_runtime.requests.fields import SourceName
 from agent_runtime.runs.statistics import Estimate, Interval, clipped, estimate, estimate_over
+from agent_runtime.tuning.rounds import RoundReport
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,7 @@ class ArmRun:
     """False if the budget let it finish no round."""
     note: str = ""
     """Why it changed nothing, or did less than all its rounds."""
+    rounds: list[RoundReport] = field(default_factory=list)
 
 
 @dataclass(frozen=True)

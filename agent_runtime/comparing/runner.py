@@ -24,7 +24,8 @@ from agent_runtime.rollouts.policy_params import PolicyParams
 from agent_runtime.runs.run import Run, RunContext
 from agent_runtime.runs.statistics import estimate, paired_test
 from agent_runtime.tuning import optimizer_guard
-from agent_runtime.tuning.rounds import PERSISTENT, TrainState, prefixed, run_rounds, why_unchanged, within
+from agent_runtime.tuning.advice import why_unchanged
+from agent_runtime.tuning.rounds import PERSISTENT, TrainState, prefixed, run_rounds, within
 from agent_runtime.tuning.train_config import TrainConfig
 from latent_store import Bank, arrays
 
@@ -91,7 +92,7 @@ def _equal_terms(
         task=bound_task.task.full_name, source=terms.source, rounds=terms.rounds, episodes=terms.episodes
     )
     config = TrainConfig.of(request, named, bound_task, bank)
-    own = optimizer_guard.schedule_of(named.optimizer, bound_task.task, bound_task.world)
+    own = optimizer_guard.schedule_of(config.optimizer, bound_task.task, bound_task.world)
     per_start = EPISODES_PER_START if bound_task.world.repeatable and terms.source == "reward" else 1
     schedule = replace(config.schedule, episodes_per_start=per_start)
     if terms.source == "reward" and not own.episodes:  # It spends the budget on episodes of its own.
@@ -160,7 +161,12 @@ class ComparisonRunner:
         task = sequence[len(earlier)]
         config = task.configs[label]
         # An optimizer of its own, so that it carries nothing from task to task but its persistent state.
-        config = replace(config, optimizer=type(config.optimizer)(config.optimizer.settings))
+        config = replace(
+            config,
+            optimizer=type(config.optimizer)(config.optimizer.settings),
+            optimizer_name=label,
+            request=config.request.model_copy(update={"seed": seed}),
+        )
         state = run_rounds(
             self._rollouts(task, seed, label),
             config,
@@ -193,6 +199,7 @@ class ComparisonRunner:
             metrics=state.reports[-1].metrics if state.reports else {},
             ran=state.is_updated or not all(report.over_budget for report in state.reports),
             note=_shortfall(state, config),
+            rounds=state.reports,
         )
         self._arm_runs.append(arm_run)
         goes_on = task is not sequence[-1]

@@ -38,6 +38,8 @@ class Episode:
     """What the backbone perceived in each observation. Computed once."""
     id: int | None = None
     """Its number in the bank, by which labels name it."""
+    perturbation: np.ndarray | None = field(default=None, repr=False)
+    """What was added to the round's latent to play it, if the optimizer searches."""
 
     def __len__(self) -> int:
         return len(self.actions)

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from agent_runtime.contracts.weights import Weights
     from agent_runtime.contracts.world import World
 
+ROUNDS_PER_STAGE = 4
+
 
 @dataclass(frozen=True)
 class Schedule:
@@ -41,6 +43,19 @@ class Schedule:
     Scores are noisy, so the metric `held_out_accuracy` must also be at most 0.55. Without that metric, they
     must be lower by their whole intervals. A number of rounds from the user turns this off.
     """
+    first_episodes: int | None = None
+    """If given, rounds start this small, and double every `ROUNDS_PER_STAGE` rounds up to `episodes`.
+
+    A budget then sets the number of rounds. It becomes None when the user gives the number of episodes.
+    """
+    is_fixed: bool = False
+    """Whether the user gave the number of rounds, so that no budget or final candidate changes it."""
+
+    def episodes_in(self, number: int) -> int:
+        """Of the round with this number, which counts from 1."""
+        if self.first_episodes is None:
+            return self.episodes
+        return min(self.episodes, self.first_episodes << (number - 1) // ROUNDS_PER_STAGE)
 
 
 class Rollouts(Protocol):
@@ -111,6 +126,8 @@ class Candidate:
     """Diagnostics, which the host shows and stores."""
     weights: Weights | None = None
     """All that it changes in the frozen backbone. None keeps the round's."""
+    is_final: bool = False
+    """Whether more rounds would gain too little. They are played anyway if the user gave their number."""
 
 
 class Optimizer(Plugin, ABC):
@@ -118,7 +135,7 @@ class Optimizer(Plugin, ABC):
 
     needs_pairs: ClassVar[bool] = True
     """False if it can learn from marks of one kind, such as good ones alone."""
-    needs_gradient: ClassVar[bool] = True
+    needs_gradient: bool = True
     """False if it only plays, and so can tune a backbone without `has_gradient` or `has_log_prob`."""
     shares_weights: ClassVar[bool] = False
     """Whether its latest weights are meant for every task that it has learnt, and so may forget some."""
@@ -127,6 +144,22 @@ class Optimizer(Plugin, ABC):
 
     def schedule(self, task: Task, world: World) -> Schedule:
         return Schedule()
+
+    def perturbations(
+        self, backbone: Backbone, state: Mapping[str, np.ndarray], count: int, random: np.random.Generator
+    ) -> np.ndarray | None:
+        """For a search: what to add to the latent in each of a round's episodes, as (count, latent_size).
+
+        The policy then plays as it is deployed, and each two episodes in turn share their start and noise.
+        """
+        return None
+
+    def without_rewards(self) -> Optimizer:
+        """What learns in its place where there are only preferences, among episodes that others played.
+
+        One that names another needs fresh, rewarded episodes. From labels, a reward model gives it those.
+        """
+        return self
 
     def settings_used(self, this_round: Round) -> dict[str, Any]:
         """As JSON, with presets filled in, and None for each that has no effect in this run."""

@@ -7,6 +7,7 @@ import numpy as np
 
 from agent_runtime.contracts import AgentRuntimeError, segments
 from agent_runtime.contracts.task import MAX_HORIZON
+from agent_runtime.feedback import label_model
 from agent_runtime.formats import label_files
 from agent_runtime.formats.label_files import Entry
 from agent_runtime.library.tasks import TaskLibrary
@@ -77,6 +78,16 @@ class LabelLibrary:
         keys = ("episode", "segment_start", "other", "other_start", "segment_steps")
         pairs = zip(drawn[::2], drawn[1::2], strict=True)
         return [dict(zip(keys, (*a, *b, steps), strict=True)) for a, b in pairs if a != b]
+
+    def suggest(self, task: str, count: int = 10, *, backbone: str | None = None) -> list[dict[str, int]]:
+        """The pairs of unlabelled episodes whose comparison would teach most, as arguments for `add`."""
+        count = arguments.whole("count", count, 1, label_model.MAX_SUGGESTIONS) or 1
+        pairs = label_model.suggest(self._bank, self._tasks.bound(task, backbone), count)
+        return [{"episode": episode, "other": other} for episode, other in pairs]
+
+    def check(self, task: str, *, backbone: str | None = None) -> label_model.LabelFit:
+        """How well a reward model of the task's labels predicts those that it has not seen."""
+        return label_model.check(self._bank, self._tasks.bound(task, backbone))
 
     def import_file(self, task: str, file: str | Path) -> int:
         """All of a file's labels or none. Returns how many."""

@@ -11,6 +11,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from agent_runtime.learning.advantages import step_advantages
     from agent_runtime.learning.batch import Batch
     from agent_runtime.learning.dataset import PreferenceDataset
     from agent_runtime.learning.fitting import fit
@@ -38,11 +39,13 @@ __all__ = [
     "micro_batches",
     "probe_rows",
     "secant_rule",
+    "step_advantages",
     "thread_map",
     "train_test_split",
 ]
 
 _NAMES_BY_MODULE = {
+    "advantages": ("step_advantages",),
     "batch": ("Batch",),
     "dataset": ("PreferenceDataset",),
     "fitting": ("fit",),

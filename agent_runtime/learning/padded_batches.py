@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
-from agent_runtime.contracts.backbone import ActionDistribution, Backbone
+from agent_runtime.contracts.backbone import ActionDistribution, Backbone, Memory
 
 MAX_THREADS = 8
 Item = TypeVar("Item")
@@ -29,16 +29,31 @@ class PaddedBatch:
         blank = torch.tensor(backbone.blank_action).to(self.actions).expand_as(self.actions[:, :1])
         self._previous = torch.cat([blank, self.actions[:, :-1]], 1)
         lengths = torch.tensor([len(taken) for taken in actions])
-        self._is_real = torch.arange(self.actions.shape[1]) < lengths[:, None]
+        self.is_real = torch.arange(self.actions.shape[1]) < lengths[:, None]
 
     def act(self, latents: Tensor) -> ActionDistribution:
         """`latents` is shaped (episodes, latent_size)."""
         memory = self._backbone.initial_memory(len(latents))
         return self._backbone.act(self._features, self._previous, latents, memory)[0]
 
+    def act_in(
+        self, steps: slice, rows: Tensor, latents: Tensor, memory: Memory
+    ) -> tuple[ActionDistribution, Memory]:
+        """Over a span of some episodes, from the memory that they had before it."""
+        return self._backbone.act(self._features[rows, steps], self._previous[rows, steps], latents, memory)
+
+    def represent(self, latents: Tensor) -> Tensor:
+        """Shaped (episodes, steps, size)."""
+        memory = self._backbone.initial_memory(len(latents))
+        return self._backbone.represent(self._features, self._previous, latents, memory)[0]
+
+    def unpadded(self, by_step: Tensor) -> Tensor:
+        """(episodes, steps) as float64, with 0 in the padding."""
+        return torch.where(self.is_real, by_step, 0).double()
+
     def total(self, by_step: Tensor) -> Tensor:
         """From (episodes, steps) to (episodes,), leaving out the padding."""
-        return torch.where(self._is_real, by_step, 0).sum(1, dtype=torch.float64)
+        return self.unpadded(by_step).sum(1)
 
 
 def micro_batches(backbone: Backbone, lengths: Sequence[int], max_steps: int) -> list[list[int]]:

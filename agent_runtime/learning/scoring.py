@@ -19,6 +19,10 @@ MAX_SHORT_LATENT = 4096
 """A longer latent gets smaller micro-batches, since its layers are as wide, and float32 gradients."""
 
 
+def micro_batch_steps(latent: np.ndarray) -> int:
+    return LATENT_MICRO_BATCH_STEPS * MAX_SHORT_LATENT // max(len(latent), MAX_SHORT_LATENT)
+
+
 @dataclass(eq=False)
 class MicroBatch:
     """Episodes that go through a policy together. It remembers what the reference made of them."""
@@ -106,7 +110,6 @@ class LatentScorer:
         self._reference = reference
         self.steps = torch.tensor([len(episode) for episode in episodes])
         self._is_long = len(reference) > MAX_SHORT_LATENT
-        max_steps = LATENT_MICRO_BATCH_STEPS * MAX_SHORT_LATENT // max(len(reference), MAX_SHORT_LATENT)
         self._batches = [
             MicroBatch(
                 rows=rows,
@@ -117,7 +120,7 @@ class LatentScorer:
                 reference_latent=torch.tensor(reference),
                 keeps_tensors=not backbone.micro_batch_steps,
             )
-            for rows in micro_batches(backbone, self.steps.tolist(), max_steps)
+            for rows in micro_batches(backbone, self.steps.tolist(), micro_batch_steps(reference))
         ]
 
     def __call__(

@@ -10,6 +10,8 @@ from matplotlib.figure import Figure
 from agent_runtime.formats import user_files
 from latent_store import Skill
 
+TRAINING_COLOUR = "#4a76ad"
+
 
 def save_curve(
     path: Path, skill: Skill, versions: Sequence[Skill], evaluation: Mapping[str, Any] | None
@@ -20,11 +22,13 @@ def save_curve(
     runs = _ancestry(skill, versions)
     spent = 0
     rounds = []
+    averages = []
     reports = []
     for tuned in runs:
         reports.append((spent, tuned.details["start"]))
         for report in tuned.details["rounds"]:
-            rounds.append((spent, report))
+            rounds.append((spent, report["mean"]))
+            averages.append((spent, report.get("moving_average") or report))
             spent += report["episodes"]
         reports.append((spent, tuned.details["candidate"]))
         if tuned.details["candidate"]:
@@ -34,7 +38,7 @@ def save_curve(
                 note += f", under revision {tuned.task_revision}"
             place = (spent, tuned.details["candidate"]["mean"])
             axes.annotate(note, place, (-8, 8), textcoords="offset points", ha="right", fontsize=9)
-    _draw(axes, rounds, "Training seeds, at the start of each round", fmt="o-", color="#7f9fc4", markersize=4)
+    _draw_training(axes, rounds, averages)
     _draw(axes, reports, "Report seeds, before and after", fmt="s", color="#c8501e")
     if evaluation is not None:
         label = f"This evaluation ({evaluation['split']}, {evaluation['episodes']} episodes)"
@@ -46,7 +50,7 @@ def save_curve(
     axes.set_ylabel(f"{'Success rate' if metric == 'success' else 'Mean reward'} (95% interval)")
     axes.spines[["top", "right"]].set_visible(False)
     axes.grid(axis="y", alpha=0.25)
-    if axes.containers:
+    if axes.has_data():
         axes.legend(frameon=False, fontsize=9)
     else:
         note = (
@@ -66,6 +70,18 @@ def _ancestry(skill: Skill, versions: Sequence[Skill]) -> list[Skill]:
             chain.insert(0, skill)
         skill = versions[skill.parent]
     return chain
+
+
+def _draw_training(axes: Axes, rounds: list[tuple[int, Any]], averages: list[tuple[int, Any]]) -> None:
+    averages = [(spent, point) for spent, point in averages if point["mean"] is not None]
+    if averages:
+        episodes = [spent for spent, _ in averages]
+        lows, highs = zip(*(point["interval"] or (point["mean"],) * 2 for _, point in averages), strict=True)
+        means = [point["mean"] for _, point in averages]
+        axes.plot(episodes, means, color=TRAINING_COLOUR, label="Training, moving average")
+        axes.fill_between(episodes, lows, highs, color=TRAINING_COLOUR, alpha=0.15, linewidth=0)
+        scores = [mean for _, mean in rounds if mean is not None]
+        axes.plot(episodes, scores, ".", color=TRAINING_COLOUR, alpha=0.4, label="Training, each round")
 
 
 def _draw(axes: Axes, points: list[tuple[int, Any]], label: str, **style: Any) -> None:

@@ -1,7 +1,7 @@
 """Builds plugins, with the settings that the config and the caller give them."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -34,6 +34,8 @@ class NamedOptimizer:
 
     name: str
     optimizer: Optimizer
+    loggers: Sequence[Logger] = ()
+    """Those that are told of its rounds."""
 
 
 class Catalog:
@@ -143,10 +145,8 @@ class Catalog:
                 raise AgentRuntimeError(
                     f"The part to train is given as both {train} and {settings['train']}."
                 )
-        return NamedOptimizer(name, self.build("optimizer", name, settings))
-
-    def loggers(self) -> list[Logger]:
-        return [self.build("logger", name) for name in self._entries("logger")]
+        loggers = [self.build("logger", logger) for logger in self._entries("logger")]
+        return NamedOptimizer(name, self.build("optimizer", name, settings), loggers)
 
     def drop_altered_backbones(self) -> None:
         """So that one which a faulty optimizer has changed is loaded afresh."""

@@ -17,10 +17,13 @@ class Actor:
     def __init__(
         self, backbone: Backbone, latent: np.ndarray, streams: Sequence[Any], greedy: bool = False
     ) -> None:
-        """`streams` seed the episodes' generators. If `greedy`, each action is its distribution's mode."""
+        """`latent` is one for all episodes, or a row for each. `streams` seed their generators.
+
+        If `greedy`, each action is its distribution's mode.
+        """
         self.greedy = greedy
         self.backbone = backbone
-        self._latents = torch.tensor(latent).repeat(len(streams), 1)
+        self._latents = torch.tensor(latent).expand(len(streams), -1).clone()
         self._policies = [backbone] * len(streams)
         self._streams = [np.random.default_rng(stream) for stream in streams]
         self._memory = backbone.initial_memory(len(streams))

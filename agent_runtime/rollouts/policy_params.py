@@ -1,6 +1,7 @@
 """What plays an episode: a latent, and any weights that go with it."""
 
 import threading
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -23,6 +24,8 @@ class PolicyParams:
     version: int | None = None
     """None unless it is a skill."""
     weights: Weights = field(default_factory=dict)
+    perturbations: np.ndarray | None = None
+    """Shaped (episodes, latent_size): what a search adds to the latent, by an episode's position."""
 
     @classmethod
     def of(cls, skill: Skill, files: Files) -> "PolicyParams":
@@ -38,6 +41,10 @@ class PolicyParams:
     def identity(self) -> bytes:
         """Equal for two that act alike."""
         return self.latent.tobytes() + (self.weights_digest or "").encode()
+
+    def latents_at(self, positions: Sequence[int]) -> np.ndarray:
+        """Shaped (latent_size,) if all play the same, and else (positions, latent_size)."""
+        return self.latent if self.perturbations is None else self.latent + self.perturbations[positions]
 
     def policy(self, backbone: Backbone) -> Backbone:
         """The backbone to play it on, which others may be using too."""

@@ -21,6 +21,12 @@ def for_training(entropy: Sequence[int], count: int, per_start: int = 1) -> list
     return _consecutive(TRAINING_SEEDS, _somewhere(TRAINING_SEEDS, entropy), count, per_start)
 
 
+def for_search(entropy: Sequence[int], count: int) -> list[EpisodeStart]:
+    """Each two in turn share their seed and their stream, so that only their latents set them apart."""
+    pairs = for_training(entropy, count)
+    return [replace(pairs[position // 2], position=position) for position in range(count)]
+
+
 def for_trial(first: int, count: int) -> list[EpisodeStart]:
     """`first` comes from the bank's counter, which never gives a number twice."""
     if first + count > len(TRIAL_SEEDS):

@@ -54,7 +54,8 @@ class TaskRollout(EpisodeRules):
 
         with blaming(f"The backbone {backbone.name!r}"):
             streams = [start.stream for start in starts]
-            return Actor(self.params.policy(backbone), self.params.latent, streams, self.greedy)
+            latents = self.params.latents_at([start.position for start in starts])
+            return Actor(self.params.policy(backbone), latents, streams, self.greedy)
 
     def _play_in(
         self, worker: WorkerContext, starts: list[EpisodeStart]

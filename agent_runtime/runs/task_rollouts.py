@@ -1,8 +1,10 @@
 """Plays a task for a run, and stores each episode as it finishes."""
 
+import hashlib
 import itertools
 from collections.abc import Mapping, Sequence
 from contextlib import closing
+from dataclasses import replace
 
 from agent_runtime.contracts import Episode, Split
 from agent_runtime.library.bound_task import BoundTask
@@ -57,9 +59,15 @@ class TaskRollouts:
         files = self._bank.files
         policy = params.policy(self.bound_task.backbone)
         feature_cache = FeatureCache(files.folder)
-        return [
+        episodes = [
             episode_files.load(files, policy, record, feature_cache, features.get(record.position))
             for record in records
+        ]
+        if params.perturbations is None:
+            return episodes
+        return [
+            replace(episode, perturbation=params.perturbations[record.position])
+            for episode, record in zip(episodes, records, strict=True)
         ]
 
     def records(
@@ -76,16 +84,21 @@ class TaskRollouts:
         """`features` is filled in for the episodes that are played now."""
         bound_task = self.bound_task
         params = rollout.params
+        sampling = bound_task.backbone.sampling() | ({"greedy": True} if rollout.greedy else {})
+        batch_name = name
+        if params.perturbations is not None:
+            sampling["perturbed"] = True
+            batch_name += f", perturbed by {hashlib.sha256(params.perturbations.tobytes()).hexdigest()[:16]}"
         with self._bank.write() as transaction:
             batch = transaction.runs.batch(
                 self.run.id,
-                name,
+                batch_name,
                 bound_task.lineage,
                 bound_task.revision.id,
                 split,
                 params.version,
                 params.latent,
-                bound_task.backbone.sampling() | ({"greedy": True} if rollout.greedy else {}),
+                sampling,
                 source,
                 params.weights_digest,
                 bound_task.provenance.record,

@@ -111,7 +111,17 @@ def _run_round(
         first_seeds = count(0, 10**5)
         episodes = rollouts(0 * params.latent, schedule.episodes, {})
     else:
-        episodes = rollouts(params.latent, schedule.episodes)
+        size = schedule.episodes_in(number)
+        random = np.random.default_rng([number, 1])
+        offsets = optimizer_guard.perturbations(optimizer, backbone, checkpoint.state, size, random)
+        episodes = (
+            rollouts(params.latent, size)
+            if offsets is None
+            else [
+                replace(rollouts(params.latent + offset, 1)[0], seed=row // 2, perturbation=offset)
+                for row, offset in enumerate(offsets)
+            ]
+        )
     this_round = Round(
         number=number,
         schedule=schedule,
@@ -127,4 +137,4 @@ def _run_round(
         lasting=checkpoint.persistent_state,
         original=backbone,
     )
-    checkpoint.params, _ = optimizer_guard.ask(optimizer, this_round, params, optimizer_guard.Stopwatch())
+    checkpoint.params = optimizer_guard.ask(optimizer, this_round, params, optimizer_guard.Stopwatch()).params

@@ -7,6 +7,7 @@ from agent_runtime.contracts import AgentRuntimeError
 from agent_runtime.library.prompt_skills import ensure_prompt_skill
 from agent_runtime.library.tasks import TaskLibrary
 from agent_runtime.requests import arguments
+from agent_runtime.tuning.trial import TrialRules
 from latent_store import Bank, ConflictError, Improvement, JobRecord, Transaction
 from latent_store.improvements import ImprovementState
 from latent_store.jobs import UNFINISHED
@@ -35,7 +36,7 @@ class IdleTuning:
         """Allow `budget` more episodes, until `patience` candidates in a row lose their trials."""
         arguments.whole("budget", budget, 1, arguments.MAX_INT64)
         arguments.whole("patience", patience, 1, MAX_PATIENCE)
-        for_trial = 2 * self._trial.pairs
+        for_trial = TrialRules.of(self._trial, "reward").episodes_set_aside(budget)
         if budget <= for_trial:
             raise AgentRuntimeError(f"A trial alone takes {for_trial:,} episodes. Give a larger budget.")
         bound_task = self._tasks.bound(task, backbone, needs_reward=True)

@@ -3,11 +3,11 @@
 import logging
 import math
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from numbers import Integral
-from typing import Any, get_args
+from typing import Any, NamedTuple, get_args
 
 import numpy as np
 from pydantic_core import to_jsonable_python
@@ -33,6 +33,14 @@ from agent_runtime.tuning.preference_sources import BudgetSpentError
 from latent_store import BankError
 
 log = logging.getLogger(__name__)
+
+
+class Answer(NamedTuple):
+    """What plays next, the finite metrics, and whether the optimizer is done."""
+
+    params: PolicyParams
+    metrics: dict[str, float]
+    is_final: bool = False
 
 
 class Stopwatch:
@@ -64,6 +72,11 @@ def schedule_of(optimizer: Optimizer, task: Task, world: World) -> Schedule:
             raise AgentRuntimeError(
                 f"{_name(optimizer)} scheduled {key}={value!r}. Give a whole number from {least}."
             )
+    first = schedule.first_episodes
+    if first is not None and not (isinstance(first, Integral) and first >= 2):
+        raise AgentRuntimeError(
+            f"{_name(optimizer)} scheduled first_episodes={first!r}. Give a whole number from 2."
+        )
     if schedule.pairing not in get_args(Pairing):
         log.warning(
             "%s scheduled pairing=%r, and gets 'all'. The other is 'extremes'.",
@@ -103,10 +116,23 @@ def to_play(optimizer: Optimizer, backbone: Backbone, latent: Any, count: Any, w
     )
 
 
-def ask(
-    optimizer: Optimizer, this_round: Round, params: PolicyParams, watch: Stopwatch
-) -> tuple[PolicyParams, dict[str, float]]:
-    """What plays next, and the finite metrics."""
+def perturbations(
+    optimizer: Optimizer,
+    backbone: Backbone,
+    state: Mapping[str, np.ndarray],
+    count: int,
+    random: np.random.Generator,
+) -> np.ndarray | None:
+    with blaming(_name(optimizer)):
+        given = optimizer.perturbations(backbone, state, count, random)
+        offsets = None if given is None else np.asarray(given, np.float32)
+    expected = (count, backbone.latent_size)
+    if offsets is not None and not (offsets.shape == expected and np.isfinite(offsets).all()):
+        raise AgentRuntimeError(f"{_name(optimizer)} must give finite perturbations of the shape {expected}.")
+    return offsets
+
+
+def ask(optimizer: Optimizer, this_round: Round, params: PolicyParams, watch: Stopwatch) -> Answer:
     culprit = _name(optimizer)
     backbone = this_round.frozen
     candidate = None
@@ -126,7 +152,7 @@ def ask(
     for kept in (this_round.state, this_round.persistent_state):
         _make_storable(kept, culprit)
     if candidate is None:
-        return params, {}
+        return Answer(params, {})
     if not isinstance(candidate, Candidate):
         raise AgentRuntimeError(f"{culprit} returned {type(candidate).__name__}, not a Candidate or None.")
     with blaming(f"{culprit} gave a candidate that"):
@@ -139,9 +165,8 @@ def ask(
                     f"{culprit} gave the metric {name!r} the shape {np.shape(value)}, not one number."
                 )
         metrics = {str(name): float(value) for name, value in candidate.metrics.items()}
-    return PolicyParams(latent, None, weights), {
-        name: value for name, value in metrics.items() if math.isfinite(value)
-    }
+    finite = {name: value for name, value in metrics.items() if math.isfinite(value)}
+    return Answer(PolicyParams(latent, None, weights), finite, bool(candidate.is_final))
 
 
 def _make_storable(kept: dict[str, np.ndarray], culprit: str) -> None:

@@ -1,5 +1,6 @@
 """The tuning pipeline: rounds, a trial, a report, and one write that stores the outcome."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any, TypeVar
@@ -14,10 +15,12 @@ from agent_runtime.runs.outcomes import Outcomes
 from agent_runtime.runs.statistics import Estimate, estimate, paired_test
 from agent_runtime.runs.task_rollouts import TaskRollouts
 from agent_runtime.tuning import trial
+from agent_runtime.tuning.advice import advice_after, why_unchanged
 from agent_runtime.tuning.judges import Judge
 from agent_runtime.tuning.persistent_state import PersistentState
+from agent_runtime.tuning.preference_sources import RewardModelSource
 from agent_runtime.tuning.results import TuneResult
-from agent_runtime.tuning.rounds import TrainState, run_rounds, why_unchanged
+from agent_runtime.tuning.rounds import TrainState, run_rounds
 from agent_runtime.tuning.train_config import TrainConfig
 from agent_runtime.tuning.trial import Trial, TrialRules
 from latent_store import BlindPair, Skill, Transaction
@@ -112,14 +115,14 @@ class Pipeline:
                 self._rollouts, candidate, start.rival, self._rules.pairs
             )
         elif self._rules.judge == "reward":
-            evidence.trial = self._hold_trial(candidate)
+            evidence.trial = self._hold_trial(candidate, training.episodes)
         if self._judge.reports_losers or (evidence.trial and evidence.trial.won):
             evidence.candidate_outcomes = self._measure("after", candidate)
         evidence.weights_file = candidate.store_weights(self._run.bank.files)
         return evidence
 
-    def _hold_trial(self, candidate: PolicyParams) -> Trial:
-        rules = self._rules
+    def _hold_trial(self, candidate: PolicyParams, spent: int) -> Trial:
+        rules = self._rules.within((self._config.request.budget or math.inf) - spent)
         judge = self._judge
 
         def play(chosen: Sequence[EpisodeStart]) -> tuple[Outcomes, Outcomes]:
@@ -165,7 +168,8 @@ class Pipeline:
         before = evidence.by_version[self._rival]
         after = evidence.candidate_outcomes if promoted else evidence.by_version[active.version]
         trial_pairs = evidence.trial.pairs if evidence.trial else len(evidence.blind_pairs)
-        return TuneResult(
+        source = self._config.source
+        result = TuneResult(
             task=self._lineage.task,
             task_revision=self._revision.revision,
             backbone=self._lineage.backbone,
@@ -192,7 +196,10 @@ class Pipeline:
             untried=self._rules.judge == "none" and version is not None,
             provenance=self._judge.details["provenance"],
             **self._breakdown({"before": before, "after": after, "candidate": evidence.candidate_outcomes}),
+            reward_model=source.fit if isinstance(source, RewardModelSource) else None,
         )
+        is_greedy = self._rollouts.bound_task.backbone.deterministic
+        return replace(result, advice=advice_after(result, self._rules.pairs, is_greedy))
 
     def _summary(self, outcomes: Outcomes) -> Estimate | None:
         scores = list(outcomes.scores.values())

@@ -9,10 +9,10 @@ from typing import Protocol
 import numpy as np
 
 from agent_runtime.contracts import AgentRuntimeError, Episode, Preferences, Schedule
+from agent_runtime.feedback import label_model, stored_episodes
 from agent_runtime.library.bound_task import BoundTask
 from agent_runtime.requests.fields import SourceName
-from agent_runtime.tuning import stored_episodes
-from latent_store import Bank, Label
+from latent_store import Bank, Label, Lineage
 
 TrainingData = tuple[list[Episode], Preferences]
 Play = Callable[[], list[Episode]]
@@ -21,6 +21,7 @@ Play = Callable[[], list[Episode]]
 MARKS = {"good": 1, "bad": -1}
 MAX_BATCHES = 3
 ROUNDS_ON_LABELS = 6
+ROUNDS_ON_REWARD_MODEL = 8
 EPISODES_AGAINST_DEMOS = 64
 
 
@@ -76,15 +77,11 @@ class LabelSource:
             marks = {episode: marks[episode] for episode in marks.keys() & set(pairs.flat)}
         if not (pairs.size or marks) and any(label.segment_steps for label in labels):
             raise AgentRuntimeError(
-                f"The labels of {lineage.task} compare segments, which only offline optimizers learn from. "
-                "`agent-runtime plugins` lists them."
+                f"The labels of {lineage.task} compare segments, which only offline optimizers and the "
+                "default pgt, with a simulator, learn from. `agent-runtime plugins` lists the optimizers."
             )
         if not (pairs.size or marks):
-            raise AgentRuntimeError(
-                f"{lineage.task} has no labels that prefer one episode to another on {lineage.backbone}. "
-                "It takes a comparison, or both a good and a bad mark. "
-                "Label episodes on the page of `agent-runtime serve`, or run `agent-runtime label import`."
-            )
+            raise _no_preference(lineage)
         ids = np.unique([*pairs.flat, *marks])
         self._episodes = stored_episodes.loaded(bank, bound_task, [kept[n] for n in ids])
         winners, losers = ids.searchsorted(pairs)
@@ -101,6 +98,39 @@ class LabelSource:
 
     def gather(self, schedule: Schedule, play: Play) -> TrainingData:
         return list(self._episodes), self._preferences
+
+
+class RewardModelSource:
+    """Fresh episodes, rewarded by a model of all the labels."""
+
+    name: SourceName = "labels"
+
+    def __init__(self, bank: Bank, bound_task: BoundTask) -> None:
+        lineage = bound_task.lineage
+        labels, kept = stored_episodes.labelled(bank, lineage.task, lineage.fingerprint)
+        verdicts = {label.label for label in labels}
+        if not (verdicts & {"better", "worse"} or verdicts >= MARKS.keys()):
+            raise _no_preference(lineage)
+        self._model = label_model.fitted(bank, bound_task, labels, dict(sorted(kept.items())))
+        self.fit = label_model.fit_of(self._model, len(labels))
+        self.digest = hashlib.sha256(repr([(label.id, label.label) for label in labels]).encode()).hexdigest()
+
+    def adapt(self, schedule: Schedule) -> Schedule:
+        """The further play moves from what was labelled, the less the model knows of it."""
+        rounds = schedule.rounds if schedule.is_fixed else min(schedule.rounds, ROUNDS_ON_REWARD_MODEL)
+        return replace(schedule, rounds=rounds)
+
+    def gather(self, schedule: Schedule, play: Play) -> TrainingData:
+        episodes = self._model.rewarded(play())
+        return episodes, Preferences.from_scores(episodes, schedule.pairing)
+
+
+def _no_preference(lineage: Lineage) -> AgentRuntimeError:
+    return AgentRuntimeError(
+        f"{lineage.task} has no labels that prefer one episode to another on {lineage.backbone}. "
+        "It takes a comparison, or both a good and a bad mark. "
+        "Label episodes on the page of `agent-runtime serve`, or run `agent-runtime label import`."
+    )
 
 
 def labelled_pairs(labels: Sequence[Label]) -> np.ndarray:

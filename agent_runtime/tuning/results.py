@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from agent_runtime.feedback.label_model import LabelFit
 from agent_runtime.runs.statistics import Estimate, Interval
 from agent_runtime.tuning.rounds import RoundReport
 from agent_runtime.tuning.trial import Trial
@@ -52,3 +53,7 @@ class TuneResult:
     """Under `before`, `after` and `candidate`: each event's mean total an episode."""
     reward_terms: dict[str, dict[str, float]] = field(default_factory=dict)
     """Likewise: each rewarded event's mean total, times its weight."""
+    reward_model: LabelFit | None = None
+    """How well the model that rewarded the rounds predicts labels, if one did."""
+    advice: str = ""
+    """After a lost trial: the likely cause, and what to try."""

@@ -3,19 +3,21 @@
 import logging
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 import numpy as np
+from pydantic import TypeAdapter
 
 from agent_runtime.contracts import (
     AgentRuntimeError,
     Episode,
     Preferences,
     Round,
-    Schedule,
+    RoundMetrics,
     Weights,
 )
+from agent_runtime.contracts.errors import blaming
 from agent_runtime.contracts.weights import with_weights
 from agent_runtime.contracts.whole_policy import is_whole
 from agent_runtime.rollouts import episode_files, starts
@@ -26,7 +28,7 @@ from agent_runtime.runs.run import Run
 from agent_runtime.runs.statistics import Estimate, Interval, estimate_by_start
 from agent_runtime.runs.task_rollouts import TaskRollouts
 from agent_runtime.tuning import optimizer_guard
-from agent_runtime.tuning.preference_sources import BudgetSpentError
+from agent_runtime.tuning.preference_sources import BudgetSpentError, RewardModelSource
 from agent_runtime.tuning.train_config import TrainConfig
 
 Arrays = dict[str, np.ndarray]
@@ -53,6 +55,14 @@ class RoundReport:
     metrics: dict[str, float]
     over_budget: bool = False
     """Whether the optimizer was refused episodes that it asked for."""
+    moving_average: Estimate | None = None
+    """Of the latest rounds that hold half of all the episodes so far. One round alone is mostly noise."""
+
+    def figures(self) -> dict[str, float]:
+        """The optimizer's metrics, with the scores."""
+        if self.mean is None or self.moving_average is None:
+            return dict(self.metrics)
+        return self.metrics | {"score": self.mean, "moving_average": self.moving_average.mean}
 
 
 @dataclass
@@ -67,6 +77,10 @@ class TrainState:
     """Spent in the optimizer, apart from the episodes that it asked for."""
     settings: dict[str, Any] | None = None
     """The optimizer's, as it used them."""
+    next_number: int = 1
+    """In the schedule. It runs ahead of the rounds that were played if some are skipped."""
+    scores: Arrays = field(default_factory=dict)
+    """By a report's number: a row of its episodes' scores, and one of their seeds."""
 
     @property
     def is_updated(self) -> bool:
@@ -85,10 +99,12 @@ class TrainState:
                     "reports": reports,
                     "seconds": self.seconds,
                     "settings": self.settings,
+                    "next_number": self.next_number,
                 }
             },
             {"latent": self.params.latent}
             | prefixed("weights", self.params.weights)
+            | prefixed("scores", self.scores)
             | prefixed("state", self.optimizer_state)
             | prefixed(PERSISTENT, self.persistent_state),
         )
@@ -103,9 +119,11 @@ class TrainState:
             params=PolicyParams(arrays["latent"], None, within(arrays, "weights")),
             persistent_state=within(arrays, PERSISTENT),
             optimizer_state=within(arrays, "state"),
-            reports=[RoundReport(**report) for report in saved["reports"]],
+            reports=TypeAdapter(list[RoundReport]).validate_python(saved["reports"]),
             seconds=saved["seconds"],
             settings=saved["settings"],
+            next_number=saved["next_number"],
+            scores=within(arrays, "scores"),
         )
 
 
@@ -129,19 +147,33 @@ def run_rounds(
     )
     # The optimizer gets the cores that the workers leave idle meanwhile, and no others.
     with torch_threads(run.context.threads), suppress(BudgetSpentError):
-        while (number := _next_number(state.reports, config.schedule)) <= config.schedule.rounds:
+        while state.next_number <= config.schedule.rounds:
             if state.params.identity == start.identity:
                 state.params = start
-            _RoundRunner(rollouts, config, state, number, [*entropy, number]).run()
+            _RoundRunner(rollouts, config, state, [*entropy, state.next_number]).run()
             state.save(run, slot)
+            _tell_loggers(rollouts, config, state)
     return state
 
 
-def _next_number(reports: Sequence[RoundReport], schedule: Schedule) -> int:
-    """A plateau leads to the last round and not to the end, since that one's small step settles the rest."""
-    following = reports[-1].number + 1 if reports else 1
-    is_flat = schedule.stops_at_plateau and _is_plateau(reports)
-    return max(following, schedule.rounds) if is_flat else following
+def _tell_loggers(rollouts: TaskRollouts, config: TrainConfig, state: TrainState) -> None:
+    report = state.reports[-1]
+    run = rollouts.run
+    finished = RoundMetrics(
+        run=run.id,
+        task=rollouts.bound_task.task.full_name,
+        optimizer=config.optimizer_name,
+        seed=config.request.seed,
+        round=report.number,
+        episodes=state.episodes,
+        metrics=report.figures(),
+    )
+    for logger in config.loggers:
+        try:
+            with blaming(f"The logger {logger.name!r}"):
+                logger.log(finished)
+        except AgentRuntimeError as error:
+            run.warn_once(str(error))
 
 
 def _is_plateau(reports: Sequence[RoundReport]) -> bool:
@@ -172,14 +204,15 @@ class _RoundRunner:
     """Plays one round's episodes, asks the optimizer for its update, and moves `state` on."""
 
     def __init__(
-        self, rollouts: TaskRollouts, config: TrainConfig, state: TrainState, number: int, entropy: list[int]
+        self, rollouts: TaskRollouts, config: TrainConfig, state: TrainState, entropy: list[int]
     ) -> None:
         self._rollouts = rollouts
         self._config = config
         self._state = state
-        self._number = number
+        self._number = state.next_number
         self._entropy = entropy
-        self._stage = f"Round {number} of {config.schedule.rounds}"
+        skipped = self._number - len(state.reports) - 1
+        self._stage = f"Round {self._number - skipped} of {config.schedule.rounds - skipped}"
         self._task = rollouts.bound_task.task
         self._backbone = rollouts.bound_task.backbone
         self._batches: list[list[Episode]] = []
@@ -190,21 +223,26 @@ class _RoundRunner:
         state = self._state
         config = self._config
         params = state.params
-        episodes, preferences = config.source.gather(
-            config.schedule, lambda: self._play(params, config.schedule.episodes)
-        )
+        episodes, preferences = config.source.gather(config.schedule, self._play_scheduled)
         played = [episode for batch in self._batches for episode in batch]
         if not (preferences or preferences.marks or config.optimizer.offline or not episodes):
             log.warning("%s: the rewards all tie, so no episode is preferred.", self._stage)
-        metrics = self._update(self._round(episodes, preferences, played))
+        answer = self._update(self._round(episodes, preferences, played))
+        metrics = answer.metrics
+        if isinstance(config.source, RewardModelSource):
+            metrics["predicted_reward"] = float(np.mean([episode.score for episode in episodes]))
         if config.request.watch:
             chosen = starts.for_report(self._number, config.request.watch)
             scores = self._rollouts.outcomes(f"{self._stage}: Watching", state.params, chosen).scores
             metrics["watched_score"] = float(np.mean(list(scores.values())))
-        score = self._score(played)
+        number = len(state.reports) + 1
+        is_scored = bool(played and self._task.reward)
+        if is_scored:
+            state.scores[str(number)] = np.array([(episode.score, episode.seed) for episode in played]).T
+        score = self._estimate([state.scores[str(number)]]) if is_scored else None
         state.reports.append(
             RoundReport(
-                number=self._number,
+                number=number,
                 episodes=sum(map(len, self._batches)),
                 mean=score.mean if score else None,
                 interval=score.interval if score else None,
@@ -212,18 +250,43 @@ class _RoundRunner:
                 updated=state.params.identity != params.identity,
                 metrics=metrics,
                 over_budget=self._is_over_budget,
+                moving_average=self._estimate(_latest_half(state.scores)) if is_scored else None,
             )
         )
+        state.next_number = self._next_number(answer.is_final)
+
+    def _next_number(self, is_final: bool) -> int:
+        """A plateau leads to the last round and not to the end, since its small step settles the rest."""
+        schedule = self._config.schedule
+        if is_final and not schedule.is_fixed:
+            return schedule.rounds + 1
+        is_flat = schedule.stops_at_plateau and _is_plateau(self._state.reports)
+        return max(self._number + 1, schedule.rounds) if is_flat else self._number + 1
+
+    def _play_scheduled(self) -> list[Episode]:
+        state = self._state
+        config = self._config
+        count = config.schedule.episodes_in(self._number)
+        left = config.max_episodes - state.episodes
+        if config.schedule.first_episodes and count / 2 <= left < count:
+            count = int(left)
+        random = np.random.default_rng([*self._entropy, 2**33, len(self._batches)])
+        offsets = optimizer_guard.perturbations(
+            config.optimizer, self._backbone, state.optimizer_state, count, random
+        )
+        if offsets is None:
+            return self._play(state.params, count)
+        return self._play(replace(state.params, version=None, perturbations=offsets), count, deployed=True)
 
     def _round(self, episodes: list[Episode], preferences: Preferences, played: list[Episode]) -> Round:
         params = self._state.params
         run = self._rollouts.run
         policy = with_weights(self._backbone, params.weights)
         if params.weights and not is_whole(params.weights):
-            own = set(played)
+            own = {episode.features for episode in played}
             feature_cache = FeatureCache(run.bank.files.folder)
             episodes = [
-                episode if episode in own else episode_files.seen_by(policy, episode, feature_cache)
+                episode if episode.features in own else episode_files.seen_by(policy, episode, feature_cache)
                 for episode in episodes
             ]
 
@@ -248,24 +311,26 @@ class _RoundRunner:
             progress=progress,
         )
 
-    def _update(self, this_round: Round) -> dict[str, float]:
+    def _update(self, this_round: Round) -> optimizer_guard.Answer:
         state = self._state
         optimizer = self._config.optimizer
         if state.settings is None:
             state.settings, warnings = optimizer_guard.settings_used(optimizer, this_round)
             for warning in warnings:
                 self._rollouts.run.warn_once(warning)
-        state.params, metrics = optimizer_guard.ask(optimizer, this_round, state.params, self._stopwatch)
+        answer = optimizer_guard.ask(optimizer, this_round, state.params, self._stopwatch)
+        state.params = answer.params
+        metrics = answer.metrics
         state.seconds += self._stopwatch.seconds
-        # An offline optimizer's KL is that of all its rounds.
-        if metrics.get("kl", 0) > OVERSHOOT_KL and not optimizer.offline:
+        # An offline optimizer's KL is that of all its rounds, and play has called for one that has a slope.
+        if metrics.get("kl", 0) > OVERSHOOT_KL and not optimizer.offline and "slope" not in metrics:
             log.warning(
                 "%s moved the policy by %.3g nats a step, so training has probably overshot or saturated. "
                 "Lower `learning_rate`, `epochs` or `kl`.",
                 self._stage,
                 metrics["kl"],
             )
-        return metrics
+        return answer
 
     def _play_for_optimizer(
         self,
@@ -293,28 +358,18 @@ class _RoundRunner:
             raise BudgetSpentError
         entropy = [*self._entropy, 2**31 if same_starts else len(batches)]
         chosen = starts.for_training(entropy, count, self._config.schedule.episodes_per_start)
+        if params.perturbations is not None:
+            chosen = starts.for_search(entropy, count)
         name = f"{self._stage}, batch {len(batches) + 1}" if batches else self._stage
         batches.append(self._rollouts.episodes(name, params, starts.varied(chosen, self._task), deployed))
         return batches[-1]
 
-    def _score(self, episodes: Sequence[Episode]) -> Estimate | None:
-        if not (episodes and self._task.reward):
-            return None
-        seeds = [episode.seed for episode in episodes]
-        return estimate_by_start(
-            [episode.score for episode in episodes], seeds, self._task.metric == "success"
-        )
+    def _estimate(self, rounds: Sequence[np.ndarray]) -> Estimate:
+        scores, seeds = np.hstack(rounds)
+        return estimate_by_start(scores, seeds, self._task.metric == "success")
 
 
-def why_unchanged(rounds: Sequence[RoundReport]) -> str:
-    """For rounds that left the skill as it was."""
-    if not rounds:
-        return "The budget does not cover a round and a trial."
-    if all(report.over_budget for report in rounds):
-        return "The optimizer asked for more episodes than the budget allows. Raise --budget."
-    if any(report.pairs or not report.episodes for report in rounds):
-        return "The optimizer left the latent as it was."
-    return (
-        f"The rewards all tie in {sum(report.episodes for report in rounds)} episodes, so there is nothing "
-        "to prefer. Try more episodes, another horizon or set-up, or a prompt that sometimes succeeds."
-    )
+def _latest_half(scores: Arrays) -> list[np.ndarray]:
+    rounds = [scores[number] for number in sorted(scores, key=int, reverse=True)]
+    counts = np.cumsum([played.shape[1] for played in rounds])
+    return rounds[: counts.searchsorted(counts[-1] / 2) + 1]

@@ -7,13 +7,12 @@ from dataclasses import replace
 import numpy as np
 
 from agent_runtime.contracts import AgentRuntimeError, Preferences, Schedule, SegmentPair
+from agent_runtime.feedback import stored_episodes
+from agent_runtime.feedback.label_model import SHARES
 from agent_runtime.library.bound_task import BoundTask
 from agent_runtime.requests.fields import SourceName
-from agent_runtime.tuning import stored_episodes
 from agent_runtime.tuning.preference_sources import MARKS, Play, TrainingData, labelled_pairs
 from latent_store import Bank, Label, StoredEpisode
-
-_SHARES = {"better": 1.0, "tie": 0.5, "worse": 0.0}
 
 log = logging.getLogger(__name__)
 
@@ -91,7 +90,7 @@ def _labelled(labels: list[Label], stored: list[StoredEpisode]) -> Preferences:
             place[label.other],
             label.other_start or 0,
             label.segment_steps or max(stored[place[side]].steps for side in (label.episode, label.other)),
-            _SHARES[label.label],
+            SHARES[label.label],
         )
         for label in labels
         if label.other is not None and (label.segment_steps or label.label == "tie")

@@ -2,7 +2,7 @@
 
 import secrets
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from statistics import fmean
 
 from agent_runtime.config import TrialSettings
@@ -23,6 +23,7 @@ EARLY_LOOKS = {1 / 8: 0.05, 1 / 4: 0.05, 1 / 2: 0.1}
 The last look gets the rest, so the chance of a false win at any of them is within the level.
 """
 MIN_PAIRS_PER_LOOK = 64
+MIN_PAIRS = 32
 RIVAL_STAGE = "Trial: active skill"
 CANDIDATE_STAGE = "Trial: candidate"
 GUARD_SIGNIFICANCE = 0.05
@@ -98,6 +99,16 @@ class TrialRules:
                 "Raise trial.blind_pairs."
             )
         return rules
+
+    def episodes_set_aside(self, budget: int) -> int:
+        """A trial by reward shrinks to a third of a budget. A person's costs so few that it stays whole."""
+        if self.judge != "reward":
+            return 2 * self.pairs
+        return 2 * min(self.pairs, max(MIN_PAIRS, budget // 6))
+
+    def within(self, episodes: float) -> "TrialRules":
+        """With no more pairs than the episodes that training has left allow."""
+        return self if episodes >= 2 * self.pairs else replace(self, pairs=int(episodes) // 2)
 
 
 def fresh_starts(rollouts: TaskRollouts, pairs: int) -> list[EpisodeStart]:

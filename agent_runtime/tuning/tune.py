@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+import math
 from contextlib import nullcontext
 from dataclasses import asdict, replace
 
@@ -40,11 +41,14 @@ def tune(
     if named.optimizer.offline and request.source == "reward":
         request = request.model_copy(update={"source": "stored"})
     with nullcontext() if request.source == "reward" else tasks.pinned([bound_task]):
-        train_config = TrainConfig.of(request, named, bound_task, bank)
+        rules = _trial_rules(request, bound_task, config.trial)
+        for_rounds = request.budget - rules.episodes_set_aside(request.budget) if request.budget else math.inf
+        train_config = TrainConfig.of(request, named, bound_task, bank, for_rounds)
+        if not isinstance(train_config.source, StoredSource | LabelSource) and (
+            reason := bound_task.world.unavailable_reason()
+        ):
+            raise AgentRuntimeError(reason)
         train_config.warn_of_unused_episodes(bound_task)
-        rules = _trial_rules(train_config, bound_task, config.trial)
-        if request.budget is not None:
-            train_config = replace(train_config, max_episodes=request.budget - 2 * rules.pairs)
         prompt = request.start_prompt()
         latent = None if prompt is None else prompts.encode(prompt, bound_task.backbone)
         bound_task = ensure_prompt_skill(bank, bound_task)  # The first write, now that all is checked.
@@ -66,11 +70,9 @@ def tune(
             return pipeline.execute(lambda _, result: result)
 
 
-def _trial_rules(config: TrainConfig, bound_task: BoundTask, settings: TrialSettings) -> TrialRules:
-    request = config.request
+def _trial_rules(request: TuneRequest, bound_task: BoundTask, settings: TrialSettings) -> TrialRules:
     if reason := bound_task.world.unavailable_reason():
-        plays_nothing = isinstance(config.source, StoredSource | LabelSource) and not request.watch
-        if not plays_nothing or request.judge not in (None, "none"):
+        if request.watch or request.judge not in (None, "none"):
             raise AgentRuntimeError(reason)
         why = f"there is no simulator to try it in. {reason.rstrip('.')}"
         return replace(TrialRules.of(settings, "none"), why_untried=why)

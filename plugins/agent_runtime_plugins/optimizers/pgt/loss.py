@@ -18,7 +18,7 @@ def loss_of_margins(gaps: Tensor, beta: float) -> Tensor:
 
 def pgt_loss(log_ratios: Tensor, preferences: Preferences, beta: float) -> Tensor:
     loss = loss_of_margins(margins(log_ratios, preferences), beta)
-    _require_finite(loss)
+    require_finite(loss)
     return loss
 
 
@@ -28,11 +28,11 @@ def pgt_gradient(scores: LatentScores, preferences: Preferences, beta: float) ->
     with torch.enable_grad():
         [weights] = torch.autograd.grad(pgt_loss(log_ratios, preferences, beta), log_ratios)
     gradient = weights.to(scores.gradients) @ scores.gradients
-    _require_finite(gradient)
+    require_finite(gradient)
     return gradient
 
 
-def _require_finite(values: Tensor) -> None:
+def require_finite(values: Tensor) -> None:
     if not values.isfinite().all():
         raise AgentRuntimeError(
             "The PGT loss or its gradient is not finite, so tuning stopped and no skill was stored. "

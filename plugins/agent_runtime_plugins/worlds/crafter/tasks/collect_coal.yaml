@@ -7,6 +7,7 @@ setup:
 reward: {collect_coal: 1}
 metric: mean
 provides: [coal]
+vary: [{start: forest, time: noon}]
 shifted:
   setup:
     start: shore

@@ -7,6 +7,7 @@ setup:
 reward: {collect_diamond: 1}
 metric: success
 provides: [diamond]
+vary: [{start: forest, time: dawn}]
 shifted:
   setup:
     start: cave

@@ -7,6 +7,7 @@ setup:
 reward: {collect_drink: 1}
 metric: success
 provides: [drink]
+vary: [{start: forest, time: dawn}]
 shifted:
   setup:
     start: mountain

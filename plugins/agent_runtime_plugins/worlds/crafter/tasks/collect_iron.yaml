@@ -7,6 +7,7 @@ setup:
 reward: {collect_iron: 1}
 metric: mean
 provides: [iron]
+vary: [{start: shore, time: noon}]
 shifted:
   setup:
     start: forest

@@ -5,6 +5,7 @@ horizon: 40
 reward: {collect_sapling: 1}
 metric: mean
 provides: [sapling]
+vary: [{start: mountain, time: noon}]
 shifted:
   setup:
     start: shore

@@ -7,6 +7,7 @@ setup:
 reward: {collect_stone: 1}
 metric: mean
 provides: [stone]
+vary: [{start: shore, time: noon}]
 shifted:
   setup:
     start: forest

@@ -5,6 +5,7 @@ horizon: 100
 reward: {collect_wood: 1}
 metric: mean
 provides: [wood]
+vary: [{start: mountain, time: noon}]
 shifted:
   setup:
     start: shore

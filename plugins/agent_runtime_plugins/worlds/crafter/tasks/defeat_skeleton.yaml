@@ -6,6 +6,7 @@ setup:
   inventory: {wood_pickaxe: 1, wood_sword: 1}
 reward: {defeat_skeleton: 1}
 metric: mean
+vary: [{start: forest, time: noon}]
 shifted:
   setup:
     start: mountain

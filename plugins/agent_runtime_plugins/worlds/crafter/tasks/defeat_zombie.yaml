@@ -6,6 +6,7 @@ setup:
   inventory: {wood_sword: 1}
 reward: {defeat_zombie: 1}
 metric: mean
+vary: [{start: shore, time: noon}]
 shifted:
   setup:
     start: forest

@@ -5,6 +5,7 @@ horizon: 100
 reward: {eat_cow: 1}
 metric: mean
 provides: [food]
+vary: [{start: shore, time: noon}]
 shifted:
   setup:
     start: mountain

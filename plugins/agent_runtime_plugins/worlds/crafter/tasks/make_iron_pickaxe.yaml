@@ -7,6 +7,7 @@ setup:
 reward: {make_iron_pickaxe: 1}
 metric: success
 provides: [iron_pickaxe]
+vary: [{start: forest, time: 30}]
 shifted:
   setup:
     start: mountain

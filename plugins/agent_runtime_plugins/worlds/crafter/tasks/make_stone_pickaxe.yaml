@@ -5,6 +5,7 @@ horizon: 60
 reward: {make_stone_pickaxe: 1}
 metric: success
 provides: [stone_pickaxe]
+vary: [{start: shore, time: noon}]
 shifted:
   setup:
     start: forest

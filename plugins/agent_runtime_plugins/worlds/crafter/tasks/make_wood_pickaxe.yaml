@@ -5,6 +5,7 @@ horizon: 25
 reward: {make_wood_pickaxe: 1}
 metric: success
 provides: [wood_pickaxe]
+vary: [{start: forest, time: noon}]
 shifted:
   setup:
     start: shore

@@ -5,6 +5,7 @@ horizon: 50
 reward: {place_furnace: 1}
 metric: success
 provides: [furnace]
+vary: [{start: forest, time: dawn}]
 shifted:
   setup:
     start: shore
