@@ -25,7 +25,7 @@ app = typer.Typer(no_args_is_help=True, help="Submit, list, follow and cancel a 
 Url = Annotated[
     str | None, typer.Option("--url", metavar="URL", help="Else AGENT_RUNTIME_URL, or the bank's host.")
 ]
-Kind = Literal["tune", "eval", "collect", "video", "run", "improve", "compare"]
+Kind = Literal["tune", "eval", "collect", "video", "run", "improve", "compare", "search"]
 JobId = Annotated[int, typer.Argument(metavar="ID")]
 Wait = Annotated[bool, typer.Option("--wait", help="Follow it to its end. Exit with 1 unless it succeeds.")]
 
@@ -149,6 +149,8 @@ def _summary(job: Job) -> str:
     if "reason" in result:
         made = result["candidate_version"]
         return f"{'Nothing was stored' if made is None else f'Made version {made}'}. {result['reason']}"
+    if job.kind == "search" and result:
+        return result["verdict"]
     if job.kind == "run" and result:
         figure = score(result["success_rate"], result["interval"], "success")
         return f"Run {result['id']}: {figure} of {counted(result['episodes'], 'episode')} succeeded."

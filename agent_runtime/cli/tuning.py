@@ -13,7 +13,7 @@ from agent_runtime.cli import options, output
 from agent_runtime.cli.request_options import from_request
 from agent_runtime.cli.session import opened
 from agent_runtime.cli.tuning_reports import print_evaluation, print_tuning
-from agent_runtime.contracts import Split
+from agent_runtime.contracts import AgentRuntimeError, Split
 from agent_runtime.formats import user_files
 from agent_runtime.requests import arguments
 from agent_runtime.requests.commands import CollectRequest, EvalRequest, TuneRequest
@@ -80,6 +80,8 @@ def evaluate(
     with opened(context, workers, salvage=partial(_report_scores, as_json)) as runtime:
         task = request.task
         backbone = request.backbone
+        if request.skill is not None and (save_plot or save_video):
+            raise AgentRuntimeError("A plot or a video shows the task's own skill, so leave out --skill.")
         _check_outputs(runtime, task, save_plot, save_video, request.split, backbone)
         result = runtime.execute(request)
         with outputs.keeping(result):

@@ -20,6 +20,7 @@ def print_evaluation(result: Evaluation) -> None:
     lost = f" ({result.lost} more were lost)" if result.lost else ""
     figure = score(result.mean, result.interval, result.metric)
     params = "scripted play" if result.scripted else f"version {result.version}"
+    params += f" of {result.skill}" if result.skill else ""
     greedy = ", greedy" if result.greedy else ""
     print(f"{result.task}, {params}{shifted}{greedy}: {counted(result.episodes, 'episode')}{lost}")
     print(f"{_metric_name(result.metric)}: {figure}{' (95% interval)' if result.interval else ''}")

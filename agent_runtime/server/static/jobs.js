@@ -71,8 +71,9 @@ function outcomeOf({ state, kind, progress, result, error }) {
     return `Mean gains: ${gains.map((one) => `${one.optimizer} ${score(one.relative_gain, "success")}`).join(", ")}`;
   }
   if (kind === "improve") return `${result.task}: ${result.reason}`;
+  if (kind === "search") return result.verdict;
   if (kind === "video") return `Filmed version ${result.version}.`;
   if (kind === "collect") return `Version ${result.version} played ${result.episodes} episodes.`;
-  if (kind === "eval") return `Version ${result.version}${result.split === "ood" ? ", shifted" : ""}: ${score(result, result.metric)}`;
+  if (kind === "eval") return `Version ${result.version}${result.skill ? ` of ${result.skill}` : ""}${result.split === "ood" ? ", shifted" : ""}: ${score(result, result.metric)}`;
   return result.candidate_version === null ? result.reason : `Made version ${result.candidate_version}. ${result.reason}`;
 }
