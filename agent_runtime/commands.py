@@ -60,7 +60,7 @@ class Commands:
 
     def tune(self, request: TuneRequest) -> TuneResult:
         self._context.executor.warm_up()
-        return tune.tune(request, self._tasks, self._catalog, self._config, self._context)
+        return tune.tune(request, self._tasks, self._skills, self._catalog, self._config, self._context)
 
     def eval(self, request: EvalRequest) -> Evaluation:
         self._context.executor.warm_up()

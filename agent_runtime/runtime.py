@@ -234,8 +234,12 @@ class Runtime:
         judge: JudgeName | None = None,
         budget: int | None = None,
         watch: int | None = None,
+        start: str | None = None,
     ) -> TuneResult:
-        """Improve the active skill, or start from a prompt. The result is promoted if it wins its trial."""
+        """Improve the active skill, or start from a prompt or another skill.
+
+        `start` is `auto`, `TASK` or `TASK@N`. The result is promoted if it wins its trial.
+        """
         return self.execute(TuneRequest.of(locals()))
 
     def evaluate(

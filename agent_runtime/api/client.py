@@ -227,6 +227,15 @@ class Client:
     def labels(self, task: str) -> list[replies.Label]:
         return list(self._all(replies.Label, _of(task, "labels")))
 
+    def suggest_pairs(
+        self, task: str, count: int = 10, *, backbone: str | None = None
+    ) -> list[replies.EpisodePair]:
+        path = _of(task, "labels", "suggestions")
+        return list(self._all(replies.EpisodePair, path, limit=count, backbone=backbone))
+
+    def check_labels(self, task: str, *, backbone: str | None = None) -> replies.LabelFit:
+        return self._one(replies.LabelFit, "GET", _of(task, "labels", "check"), backbone=backbone)
+
     def trials(self, task: str) -> list[replies.Trial]:
         return list(self._all(replies.Trial, _of(task, "trials")))
 

@@ -192,11 +192,24 @@ class Label(_Label):
     """A mark on one episode, or a comparison of two."""
 
 
-class SegmentPair(Reply):
-    """Two segments to compare."""
+class LabelFit(Reply):
+    """How well a reward model predicts labels that it was not fitted to."""
+
+    labels: int
+    held_out_accuracy: float | None
+    interval: tuple[float, float] | None
+
+
+class EpisodePair(Reply):
+    """Two episodes to compare."""
 
     episode: int
     other: int
+
+
+class SegmentPair(EpisodePair):
+    """Two segments to compare."""
+
     segment_start: int
     other_start: int
     segment_steps: int

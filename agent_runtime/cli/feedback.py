@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from latent_store import Label, StoredEpisode
 
 episodes = typer.Typer(no_args_is_help=True, help="List and export the episodes that the bank keeps.")
-labels = typer.Typer(no_args_is_help=True, help="Add, list, import and export labels on episodes.")
+labels = typer.Typer(no_args_is_help=True, help="Add, check, import and export labels on episodes.")
 demonstrations = typer.Typer(no_args_is_help=True, help="Import, list and remove demonstrations.")
 EpisodeId = Annotated[int, typer.Argument(metavar="EPISODE", help="Its number.")]
 
@@ -127,6 +127,38 @@ def list_labels(context: typer.Context, task: options.Task, as_json: options.Jso
         output.print_json([vars(label) for label in found])
     else:
         _print_labels(found)
+
+
+@labels.command("suggest")
+def suggest_pairs(
+    context: typer.Context,
+    task: options.Task,
+    count: Annotated[int, typer.Option(metavar="N", help="Pairs to name.")] = 10,
+    backbone: options.Backbone = None,
+    as_json: options.Json = False,
+) -> None:
+    """Name the pairs of unlabelled episodes whose comparison would teach most."""
+    with opened(context) as runtime:
+        pairs = runtime.labels.suggest(task, count, backbone=backbone)
+    if as_json:
+        output.print_json(pairs)
+    elif pairs:
+        output.print_table(("Episode", "Other"), [list(pair.values()) for pair in pairs])
+    else:
+        print("No two episodes are left without a label. Play more with `agent-runtime collect`.")
+
+
+@labels.command("check")
+def check_labels(
+    context: typer.Context,
+    task: options.Task,
+    backbone: options.Backbone = None,
+    as_json: options.Json = False,
+) -> None:
+    """Show how well a reward model of the labels predicts those that it has not seen."""
+    with opened(context) as runtime:
+        fit = runtime.labels.check(task, backbone=backbone)
+    output.print_either(as_json, vars(fit), str(fit))
 
 
 @labels.command("import")

@@ -55,8 +55,8 @@ def tune(
 ) -> None:
     """Improve a task's skill, and promote the result if it wins its trial.
 
-    Tuning starts from the active skill, or from --prompt or --video. If it is stopped, the same command
-    resumes it.
+    Tuning starts from the active skill, or from --start, --prompt or --video. If it is stopped, the same
+    command resumes it.
     """
     with opened(context, workers, salvage=partial(_report, as_json)) as runtime:
         _check_outputs(runtime, request.task, save_plot, save_video, backbone=request.backbone)

@@ -94,7 +94,9 @@ def _print_scores(result: TuneResult, start: Estimate) -> None:
     metric = result.metric
     print(f"\n{_metric_name(metric)} of {result.task} on unseen worlds, with 95% intervals")
     if result.start_version != result.previous_version:
-        print(f"  prompt     {score(start.mean, start.interval, metric)}")
+        begun = result.started_from
+        origin = f" ({begun.task}@{begun.version})" if begun and begun.task != result.task else ""
+        print(f"  start      {score(start.mean, start.interval, metric)}{origin}")
     print(f"  before     {score(result.before, result.before_interval, metric)}")
     if result.candidate is not None and not result.promoted:
         print(f"  candidate  {score(result.candidate.mean, result.candidate.interval, metric)}")

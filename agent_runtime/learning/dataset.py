@@ -5,12 +5,20 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import pairwise
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from agent_runtime.contracts.observations import concatenate, from_numbers, select, to_numbers
 from agent_runtime.contracts.preferences import Preferences
+
+
+class Experience(NamedTuple):
+    """What an episode holds besides its inputs and actions."""
+
+    seed: int
+    rewards: np.ndarray
+    advantages: Callable[[], np.ndarray]
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +39,8 @@ class PreferenceDataset:
     """None for the learner's own."""
     reference_log_probs: np.ndarray | None = None
     """None for those of the policy that training begins with."""
+    experience: Sequence[Experience] | None = None
+    """For each episode. `arrays` leaves it out."""
 
     def __len__(self) -> int:
         return len(self.actions)
@@ -50,6 +60,7 @@ class PreferenceDataset:
             verdicts=self.verdicts[rows],
             preferences=Preferences(winners[is_kept], losers[is_kept]),
             reference_log_probs=None if self.reference_log_probs is None else self.reference_log_probs[rows],
+            experience=None if self.experience is None else [self.experience[row] for row in rows],
         )
 
     def batches(self, size: int, needs_pairs: bool, random: np.random.Generator) -> list[np.ndarray]:
@@ -58,6 +69,22 @@ class PreferenceDataset:
             return list(_batches_of_pairs(self.preferences, len(self), size, random))
         rows = random.permutation(np.flatnonzero(self.verdicts))
         return np.array_split(rows, math.ceil(len(rows) / size)) if len(rows) else []
+
+    def groups(self) -> np.ndarray:
+        """For each episode, a number that those with the same start share."""
+        seeds = range(len(self)) if self.experience is None else [played.seed for played in self.experience]
+        return np.unique(seeds, return_inverse=True)[1]
+
+    def batches_of_groups(self, size: int, random: np.random.Generator) -> list[np.ndarray]:
+        """One epoch, over all episodes, in which those that share a start are never parted."""
+        groups = self.groups()
+        count = groups.max(initial=-1) + 1
+        parts = (
+            np.array_split(random.permutation(count), min(count, math.ceil(len(self) / size)))
+            if count
+            else []
+        )
+        return [np.flatnonzero(np.isin(groups, part)) for part in parts]
 
     def arrays(self) -> dict[str, np.ndarray]:
         """For an optimizer's state. `from_arrays` is the inverse."""

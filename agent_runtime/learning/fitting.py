@@ -38,6 +38,7 @@ class ObjectiveLike(Protocol):
 
     name: ClassVar[str]
     needs_pairs: ClassVar[bool]
+    needs_groups: ClassVar[bool]
     settings: Any
 
     def loss(self, batch: Batch) -> Tensor: ...
@@ -92,9 +93,7 @@ def _train(
     settings = objective.settings
     random = this_round.random
     loaders = [_endless_batches(objective, dataset, random) for dataset in datasets]
-    epoch = max(
-        len(dataset.batches(settings.batch_size, objective.needs_pairs, random)) for dataset in datasets
-    )
+    epoch = max(len(_epoch(objective, dataset, random)) for dataset in datasets)
     steps = epochs * epoch
     parameters = list(learner.parameters.values())
     adam = torch.optim.Adam(parameters, settings.learning_rate or INITIAL_LEARNING_RATE)
@@ -129,10 +128,19 @@ def _train(
     }
 
 
+def _epoch(
+    objective: ObjectiveLike, dataset: PreferenceDataset, random: np.random.Generator
+) -> list[np.ndarray]:
+    size = objective.settings.batch_size
+    if objective.needs_groups:
+        return dataset.batches_of_groups(size, random)
+    return dataset.batches(size, objective.needs_pairs, random)
+
+
 def _endless_batches(
     objective: ObjectiveLike, dataset: PreferenceDataset, random: np.random.Generator
 ) -> Iterator[PreferenceDataset]:
-    epochs = (dataset.batches(objective.settings.batch_size, objective.needs_pairs, random) for _ in count())
+    epochs = (_epoch(objective, dataset, random) for _ in count())
     return map(dataset.only, chain.from_iterable(epochs))
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from agent_runtime.contracts.aliases import Aliased
 from agent_runtime.contracts.optimizer import Candidate, Optimizer, Round, Schedule
@@ -26,9 +26,12 @@ class Objective(Optimizer, Aliased):
     class Settings(TrainingSettings):
         pass
 
+    needs_groups: ClassVar[bool] = False
+    """Whether each batch must hold every episode of its starts, whatever is preferred among them."""
+
     @abstractmethod
     def loss(self, batch: Batch) -> Tensor:
-        """One number to make small. Unless `needs_pairs` is False, every batch holds a preference."""
+        """One number to make small. By default, every batch holds a preference."""
 
     def schedule(self, task: Task, world: World) -> Schedule:
         if world.max_copies is not None:  # A simulator so heavy is slow too.

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from types import MappingProxyType
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
 
 from agent_runtime.contracts.aliases import Aliased
 from agent_runtime.contracts.backbone import Backbone
@@ -17,8 +18,9 @@ from agent_runtime.contracts.observations import select
 from agent_runtime.contracts.optimizer import Candidate, Round
 from agent_runtime.contracts.preferences import Preferences
 from agent_runtime.contracts.weights import Weights, with_weights
+from agent_runtime.learning.advantages import step_advantages
 from agent_runtime.learning.batch import Batch
-from agent_runtime.learning.dataset import PreferenceDataset
+from agent_runtime.learning.dataset import Experience, PreferenceDataset
 from agent_runtime.learning.padded_batches import PaddedBatch, micro_batches, thread_map
 from agent_runtime.learning.parts import TrainableParams, as_stored, trainable_params
 from agent_runtime.learning.scoring import MicroBatch, in_episode_order
@@ -32,8 +34,8 @@ class ScoredBatch:
     """A batch, and the way back from it to the parameters."""
 
     batch: Batch
-    graphs: list[tuple[list[int], Callable[[], Tensor]]]
-    """For each micro-batch, its rows, and what gives their log-probabilities and KL, shaped (2, rows)."""
+    graphs: list[tuple[list[int], Callable[[], tuple[Tensor, Tensor]]]]
+    """For each micro-batch, its rows, and what gives their log-probabilities by step and their KL."""
 
 
 class TrainablePolicy(Aliased):
@@ -63,12 +65,26 @@ class TrainablePolicy(Aliased):
         """Whether the episodes' cached features hold throughout training."""
 
     def dataset(self, episodes: Sequence[Episode], preferences: Preferences) -> PreferenceDataset:
+        this_round = self._round
+        advantages = cache(
+            partial(
+                step_advantages, this_round.backbone, episodes, this_round.latent, this_round.task.horizon
+            )
+        )
+
+        def advantages_of(row: int) -> np.ndarray:
+            return advantages()[row]
+
         return PreferenceDataset(
             [partial(self._inputs, episode) for episode in episodes],
             [episode.actions for episode in episodes],
             np.array([episode.score for episode in episodes]),
             preferences.verdicts(len(episodes)),
             preferences,
+            experience=[
+                Experience(episode.seed, episode.rewards, partial(advantages_of, row))
+                for row, episode in enumerate(episodes)
+            ],
         )
 
     def candidate(self, metrics: Mapping[str, float]) -> Candidate:
@@ -105,37 +121,47 @@ class TrainablePolicy(Aliased):
             thread_map(backbone, partial(forward, with_graph=with_gradients and keeps_graphs), parts)
         )
         log_probs, kl, reference_log_probs = (
-            in_episode_order(parts, sums) for sums in zip(*results, strict=True)
+            in_episode_order(parts, values) for values in zip(*results, strict=True)
         )
-        if dataset.reference_log_probs is not None:
-            reference_log_probs = torch.tensor(dataset.reference_log_probs)
+        log_probs.requires_grad_(with_gradients)
+        with torch.enable_grad():
+            totals = log_probs.sum(1)
+        given = dataset.reference_log_probs
+        experience = dataset.experience or ()
         batch = Batch(
-            log_probs=log_probs.requires_grad_(with_gradients),
-            reference_log_probs=reference_log_probs,
+            log_probs=totals,
+            reference_log_probs=reference_log_probs.sum(1) if given is None else torch.tensor(given),
             kl=kl.requires_grad_(with_gradients),
             steps=torch.tensor([len(taken) for taken in dataset.actions]),
             scores=torch.tensor(dataset.scores),
             verdicts=torch.tensor(dataset.verdicts),
             winners=torch.tensor(dataset.preferences.winners),
             losers=torch.tensor(dataset.preferences.losers),
+            groups=torch.tensor(dataset.groups()),
+            step_log_probs=log_probs,
+            step_reference_log_probs=reference_log_probs,
+            step_rewards=_padded([played.rewards for played in experience]),
+            read_advantages=lambda: _padded([played.advantages() for played in experience]),
         )
 
         @torch.enable_grad()
-        def graph_of(index: int) -> Tensor:
+        def graph_of(index: int) -> tuple[Tensor, Tensor]:
             log_probs, kl, _ = results[index] if keeps_graphs else forward(parts[index], with_graph=True)
-            return torch.stack([log_probs, kl])
+            return log_probs, kl
 
         return ScoredBatch(batch, [(part.rows, partial(graph_of, index)) for index, part in enumerate(parts)])
 
     def gradients(self, scored: ScoredBatch, loss: Tensor) -> list[Tensor]:
         """Of a loss on the batch, for each of `parameters`. The micro-batches go backward in parallel."""
-        leaves = [scored.batch.log_probs, scored.batch.kl]
-        weights = torch.stack(torch.autograd.grad(loss, leaves, materialize_grads=True))
+        leaves = [scored.batch.step_log_probs, scored.batch.kl]
+        by_step, by_kl = torch.autograd.grad(loss, leaves, materialize_grads=True)
 
-        def backward(micro_batch: tuple[list[int], Callable[[], Tensor]]) -> Sequence[Tensor]:
+        def backward(micro_batch: tuple[list[int], Callable[[], tuple[Tensor, Tensor]]]) -> Sequence[Tensor]:
             rows, graph = micro_batch
+            log_probs, kl = graph()
+            weights = [by_step[rows, : log_probs.shape[1]], by_kl[rows]]
             return torch.autograd.grad(
-                graph(), [*self.parameters.values()], weights[:, rows], materialize_grads=True
+                [log_probs, kl], [*self.parameters.values()], weights, materialize_grads=True
             )
 
         totals = [torch.zeros_like(parameter) for parameter in self.parameters.values()]
@@ -197,3 +223,8 @@ class TrainablePolicy(Aliased):
     # The released name of a member.
     lesson = dataset
     _aliases = MappingProxyType({"lesson": "dataset"})
+
+
+def _padded(by_episode: Sequence[np.ndarray]) -> Tensor:
+    tensors = [torch.tensor(values, dtype=torch.float64) for values in by_episode]
+    return pad_sequence(tensors, batch_first=True) if tensors else torch.empty(0)

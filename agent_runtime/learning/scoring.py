@@ -9,6 +9,7 @@ from typing import cast
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
 
 from agent_runtime.contracts.backbone import ActionDistribution, Backbone
 from agent_runtime.contracts.episode import Episode
@@ -36,7 +37,7 @@ class MicroBatch:
     reference: Backbone
     reference_latent: Tensor
     keeps_tensors: bool
-    """False for a large backbone, for which only the sums are kept between calls."""
+    """False for a large backbone, for which only the log-probabilities are kept between calls."""
     _padded_features: PaddedBatch | None = None
     _distribution: ActionDistribution | None = None
     reference_log_probs: Tensor | None = None
@@ -46,8 +47,9 @@ class MicroBatch:
     ) -> tuple[Tensor, Tensor, Tensor]:
         """The log-probabilities, KL(reference || policy) and the reference's log-probabilities.
 
-        Each is a sum over steps, shaped (episodes,), and `latents` is (episodes, latent_size). If the policy
-        and latents are the reference's own, `is_reference` spares running them twice.
+        The KL is a sum over steps, shaped (episodes,). The others are (episodes, steps), with 0 as padding.
+        `latents` is (episodes, latent_size). If the policy and latents are the reference's own,
+        `is_reference` spares running them twice.
         """
         read_inputs = cache(lambda: [read() for read in self.inputs])
         reference = self._distribution
@@ -55,14 +57,14 @@ class MicroBatch:
             with torch.no_grad():
                 padded = self._padded(self.reference, read_inputs)
                 reference = padded.act(self.reference_latent.expand_as(latents))
-                self.reference_log_probs = padded.total(reference.log_prob(padded.actions))
+                self.reference_log_probs = padded.unpadded(reference.log_prob(padded.actions))
         padded = self._padded(policy, read_inputs)
         distribution = padded.act(latents)
-        log_probs = padded.total(distribution.log_prob(padded.actions))
+        log_probs = padded.unpadded(distribution.log_prob(padded.actions))
         if self.reference_log_probs is None:
             self.reference_log_probs = log_probs.detach()
         if not with_kl:  # Only KL needs a distribution, which would pin several kB a step.
-            return log_probs, torch.zeros_like(log_probs), self.reference_log_probs
+            return log_probs, torch.zeros_like(log_probs[:, 0]), self.reference_log_probs
         if reference is None:
             reference = distribution
         if self.keeps_tensors:
@@ -81,9 +83,13 @@ class MicroBatch:
 
 
 def in_episode_order(batches: Sequence[MicroBatch], parts: Iterable[Tensor]) -> Tensor:
-    """Joins one tensor for each micro-batch along the first axis, without their gradients."""
+    """Joins one tensor for each micro-batch along the first axis, without their gradients.
+
+    A second axis is padded with 0.
+    """
     order = torch.tensor([row for batch in batches for row in batch.rows]).argsort()
-    return torch.cat(list(parts)).detach()[order]
+    rows = [row for part in parts for row in part.detach()]
+    return (pad_sequence(rows, batch_first=True) if rows[0].ndim else torch.stack(rows))[order]
 
 
 @dataclass(frozen=True)
@@ -143,7 +149,7 @@ class LatentScorer:
                     gradients[batch.rows] = torch.autograd.grad(log_probs.sum(), copies)[0].to(dtype)
             if self._is_long:
                 _release_freed_memory()
-            return log_probs.detach() - reference_log_probs, kl.detach()
+            return log_probs.detach().sum(1) - reference_log_probs.sum(1), kl.detach()
 
         results = thread_map(self._backbone, score, self._batches)
         log_ratios, kl = (in_episode_order(self._batches, parts) for parts in zip(*results, strict=True))
@@ -156,7 +162,7 @@ class LatentScorer:
         if all(log_probs is not None for log_probs in known):
             log_probs = in_episode_order(self._batches, cast(list[Tensor], known))[rows]
             for batch in scorer._batches:
-                batch.reference_log_probs = log_probs[batch.rows]
+                batch.reference_log_probs = log_probs[batch.rows, : len(batch.actions[0])]
         return scorer
 
     def mean_kl(self, scores: LatentScores) -> float:

@@ -50,8 +50,11 @@ class TuneRequest(TrainingRequest, TaskRequest):
     prompt: Annotated[fields.Text | None, Option("TEXT")] = Field(default=None, description="A text prompt.")
     video: fields.InputFile = Field(default=None, description="A video prompt.")
     demonstration: fields.InputFile = Field(default=None, description="An episode as a prompt (.npz).")
+    start: Annotated[Name | None, Option("auto|TASK[@N]")] = Field(
+        default=None, description="Any task's skill to begin from, or the winner of a race among the bank's."
+    )
     budget: Annotated[Count | None, *whole(1)] = Field(
-        default=None, description="The most episodes for rounds and trial."
+        default=None, description="The most episodes for the race, the rounds and the trial."
     )
     watch: Annotated[Count | None, *whole(0, MAX_EPISODES)] = Field(
         default=None, description="Score each round's result on this many episodes."
@@ -59,7 +62,11 @@ class TuneRequest(TrainingRequest, TaskRequest):
 
     @property
     def needs_reward(self) -> bool:
-        return self.source in ("reward", "stored") or self.judge == "reward" or bool(self.watch)
+        return self.source in ("reward", "stored") or self.judge == "reward" or bool(self.watch) or self.races
+
+    @property
+    def races(self) -> bool:
+        return (self.start or "").lower() == "auto"
 
     @property
     def share_of_significance(self) -> float:

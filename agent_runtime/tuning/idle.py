@@ -94,6 +94,7 @@ def queue_next(transaction: Transaction) -> JobRecord | None:
     request = {
         "backbone": mark.backbone,
         "seed": number,
+        "start": "auto",
         "budget": mark.budget - mark.spent,
         "trial_number": number,
     }

@@ -19,7 +19,7 @@ from agent_runtime.tuning.advice import advice_after, why_unchanged
 from agent_runtime.tuning.judges import Judge
 from agent_runtime.tuning.persistent_state import PersistentState
 from agent_runtime.tuning.preference_sources import RewardModelSource
-from agent_runtime.tuning.results import TuneResult
+from agent_runtime.tuning.results import SkillName, TuneResult
 from agent_runtime.tuning.rounds import TrainState, run_rounds
 from agent_runtime.tuning.train_config import TrainConfig
 from agent_runtime.tuning.trial import Trial, TrialRules
@@ -39,6 +39,9 @@ class Start:
     persistent_state: PersistentState
     prompt: Prompt | None = None
     """What `params` encodes, if it is not the rival."""
+    skill: Skill | None = None
+    """Or whose `params` are, which may be another task."""
+    race_episodes: int = 0
 
 
 @dataclass(eq=False)
@@ -105,9 +108,9 @@ class Pipeline:
         start = self._start
         before = self._measure("before", start.rival)
         is_from_rival = start.params.identity == start.rival.identity
-        start_outcomes = before if is_from_rival else self._measure("the prompt", start.params)
+        start_outcomes = before if is_from_rival else self._measure("the start", start.params)
         evidence = _Evidence(training, {self._rival: before}, start_outcomes, Outcomes(), None, [], None)
-        if not training.is_updated:
+        if not self._has_candidate(training):
             return evidence
         candidate = replace(training.params, version=None)
         if self._rules.judge == "person":
@@ -115,11 +118,15 @@ class Pipeline:
                 self._rollouts, candidate, start.rival, self._rules.pairs
             )
         elif self._rules.judge == "reward":
-            evidence.trial = self._hold_trial(candidate, training.episodes)
+            evidence.trial = self._hold_trial(candidate, start.race_episodes + training.episodes)
         if self._judge.reports_losers or (evidence.trial and evidence.trial.won):
             evidence.candidate_outcomes = self._measure("after", candidate)
         evidence.weights_file = candidate.store_weights(self._run.bank.files)
         return evidence
+
+    def _has_candidate(self, training: TrainState) -> bool:
+        """Another skill may beat the rival just as it is, as when all its episodes succeed and so tie."""
+        return training.is_updated or self._start.skill is not None
 
     def _hold_trial(self, candidate: PolicyParams, spent: int) -> Trial:
         rules = self._rules.within((self._config.request.budget or math.inf) - spent)
@@ -145,7 +152,7 @@ class Pipeline:
         if active.version not in evidence.by_version:
             raise _UnmeasuredError(active)
         self._start.persistent_state.save(transaction)
-        parent = self._store_prompt(transaction)
+        parent = self._store_start(transaction)
         training = evidence.training
         version = blind_trial = None
         promoted = False
@@ -161,7 +168,7 @@ class Pipeline:
         elif evidence.blind_pairs:
             reason = f"It was put up for a blind trial against version {self._rival}."
             version, blind_trial = self._open_blind_trial(transaction, evidence, parent, reason)
-        elif training.is_updated:
+        elif self._has_candidate(training):
             reason = f"It is untried, since {self._rules.why_untried}."
             version = self._store_candidate(transaction, evidence, parent, reason)
 
@@ -169,6 +176,7 @@ class Pipeline:
         after = evidence.candidate_outcomes if promoted else evidence.by_version[active.version]
         trial_pairs = evidence.trial.pairs if evidence.trial else len(evidence.blind_pairs)
         source = self._config.source
+        begun = self._start.skill
         result = TuneResult(
             task=self._lineage.task,
             task_revision=self._revision.revision,
@@ -187,7 +195,7 @@ class Pipeline:
             **_figures("gain", self._gain(before, after)),
             start=self._summary(evidence.start_outcomes),
             candidate=self._summary(evidence.candidate_outcomes),
-            episodes_used=training.episodes + 2 * trial_pairs,
+            episodes_used=self._start.race_episodes + training.episodes + 2 * trial_pairs,
             training_episodes=training.episodes,
             lost=self._run.lost,
             rounds=training.reports,
@@ -196,6 +204,10 @@ class Pipeline:
             untried=self._rules.judge == "none" and version is not None,
             provenance=self._judge.details["provenance"],
             **self._breakdown({"before": before, "after": after, "candidate": evidence.candidate_outcomes}),
+            started_from=SkillName(begun.task, begun.version)
+            if begun
+            else SkillName(self._lineage.task, parent),
+            race_episodes=self._start.race_episodes,
             reward_model=source.fit if isinstance(source, RewardModelSource) else None,
         )
         is_greedy = self._rollouts.bound_task.backbone.deterministic
@@ -241,8 +253,10 @@ class Pipeline:
             lineage, version, self._rival, self._rules.significance, evidence.blind_pairs
         )
 
-    def _store_prompt(self, transaction: Transaction) -> int:
-        """The version that tuning started from. A new prompt becomes one, inactive."""
+    def _store_start(self, transaction: Transaction) -> int:
+        """The version that tuning started from. A prompt or another task's skill becomes one, inactive."""
+        if self._start.skill is not None:
+            return transaction.skills.transfer(self._start.skill, self._lineage, self._revision.id)
         if self._start.prompt is None:
             return self._rival
         latent = self._start.params.latent

@@ -10,6 +10,14 @@ from agent_runtime.tuning.trial import Trial
 
 
 @dataclass(frozen=True)
+class SkillName:
+    """One version of a task's skill."""
+
+    task: str
+    version: int
+
+
+@dataclass(frozen=True)
 class TuneResult:
     """Scores are on report seeds, which neither the rounds nor the trial saw, and None with no reward."""
 
@@ -36,10 +44,10 @@ class TuneResult:
     gain: float | None
     gain_interval: Interval | None
     start: Estimate | None
-    """The score of what was tuned: the given prompt, or else the skill that was active."""
+    """The score of what was tuned: the given prompt or start, or else the skill that was active."""
     candidate: Estimate | None
     episodes_used: int
-    """By the rounds and the trial."""
+    """By the race, the rounds and the trial."""
     training_episodes: int
     lost: int
     rounds: list[RoundReport]
@@ -53,6 +61,9 @@ class TuneResult:
     """Under `before`, `after` and `candidate`: each event's mean total an episode."""
     reward_terms: dict[str, dict[str, float]] = field(default_factory=dict)
     """Likewise: each rewarded event's mean total, times its weight."""
+    started_from: SkillName | None = None
+    """The skill that the rounds began with, under the task that it came from."""
+    race_episodes: int = 0
     reward_model: LabelFit | None = None
     """How well the model that rewarded the rounds predicts labels, if one did."""
     advice: str = ""

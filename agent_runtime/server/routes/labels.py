@@ -7,10 +7,12 @@ from fastapi import APIRouter, File, Query, Response, UploadFile
 
 from agent_runtime.api import bodies, replies
 from agent_runtime.contracts.task import MAX_HORIZON
+from agent_runtime.feedback.label_model import MAX_SUGGESTIONS
 from agent_runtime.server.host import TheHost
 from agent_runtime.server.routes.shared import (
     DEFAULT_PAGE_SIZE,
     FILE_REPLY,
+    Backbone,
     Limit,
     Number,
     Page,
@@ -48,6 +50,23 @@ def draw_segments(
 ) -> Any:
     """Pairs to compare, drawn afresh from the kept episodes. Each, with a `label`, can be posted as one."""
     return host.runtime.labels.segment_pairs(task, limit, steps)
+
+
+@router.get("/tasks/{task}/labels/suggestions", response_model=list[replies.EpisodePair])
+def suggest_pairs(
+    host: TheHost,
+    task: TaskName,
+    limit: Annotated[int, Query(ge=1, le=MAX_SUGGESTIONS)] = 10,
+    backbone: Backbone = None,
+) -> Any:
+    """The pairs of unlabelled episodes whose comparison would teach most, the best first."""
+    return host.runtime.labels.suggest(task, limit, backbone=backbone)
+
+
+@router.get("/tasks/{task}/labels/check", response_model=replies.LabelFit)
+def check_labels(host: TheHost, task: TaskName, backbone: Backbone = None) -> Any:
+    """How well a reward model of the labels predicts those that it has not seen."""
+    return host.runtime.labels.check(task, backbone=backbone)
 
 
 @router.get("/tasks/{task}/labels/export", **FILE_REPLY)

@@ -23,7 +23,7 @@ LAST_STEP_SHARE = 0.7
 """No round checks the last step, so it is shorter."""
 CLEAR_GAIN = 2.0
 """In standard errors."""
-SMALL_GAIN = 0.05
+LARGE_GAIN = 0.2
 """As a share of the score or, if that is larger, of its standard deviation."""
 
 
@@ -110,10 +110,10 @@ def _search_has_failed(state: State, number: int) -> bool:
 
 
 def _is_plateau(state: State, number: int) -> bool:
-    """Whether the stage that has just ended gained little on the one before, even with its error added."""
+    """Whether the latest stage shows no clear gain on the one before, and rules out a large one."""
     first = number - 2 * ROUNDS_PER_STAGE + 1
     if number % ROUNDS_PER_STAGE or first <= state.get("left_search", 0):
         return False
     middle = first + ROUNDS_PER_STAGE
     gain = _gain(state, range(first, middle), range(middle, number + 1))
-    return bool(gain.mean + gain.error < SMALL_GAIN * gain.scale)
+    return bool(gain.z < CLEAR_GAIN and gain.mean + 3 * gain.error < LARGE_GAIN * gain.scale)

@@ -14,7 +14,10 @@ from agent_runtime.learning import PaddedBatch, micro_batches, step_advantages, 
 from agent_runtime_plugins.optimizers.pgt.loss import require_finite
 from agent_runtime_plugins.optimizers.pgt.natural_gradient import natural_direction, scale_to_kl
 
-DAMPING = 3.0
+DAMPING_STEPS = 8000
+"""A round of this many steps has a damping of 1. More steps say more of the weaker directions."""
+MIN_DAMPING = 0.3
+MAX_DAMPING = 3.0
 MIN_SPAN_STEPS = 4
 MIN_STEPS_PER_PASS = 64
 MAX_GROUP_EPISODES = 64
@@ -70,9 +73,12 @@ def gradients(this_round: Round) -> Gradients:
 
 def step(this_round: Round, found: Gradients, kl: float) -> tuple[np.ndarray, float]:
     """A change of the latent that moves the policy by `kl` nats a step, and the KL that was measured."""
+    episodes = this_round.episodes
+    steps = sum(map(len, episodes))
+    damping = float(np.clip(DAMPING_STEPS / steps, MIN_DAMPING, MAX_DAMPING))
 
     def guess(gradient: Tensor) -> Tensor:
-        direction = natural_direction(found.scores, gradient / gradient.abs().max(), DAMPING)
+        direction = natural_direction(found.scores, gradient / gradient.abs().max(), damping)
         predicted_kl = (found.scores @ direction).square().mean() / 2
         return direction * (kl / predicted_kl).sqrt()
 
@@ -80,8 +86,7 @@ def step(this_round: Round, found: Gradients, kl: float) -> tuple[np.ndarray, fl
     [change] = thread_map(this_round.backbone, guess, [found.by_episode.sum(0)])
     if not change.isfinite().all():  # The latent had no effect on these actions.
         return np.zeros_like(this_round.latent), 0.0
-    episodes = this_round.episodes
-    count = max(4, PROBE_STEPS * len(episodes) // sum(map(len, episodes)))
+    count = max(4, PROBE_STEPS * len(episodes) // steps)
     scale, measured = scale_to_kl(this_round, episodes[:: math.ceil(len(episodes) / count)], change, kl)
     return (scale * change).numpy(), measured
 
