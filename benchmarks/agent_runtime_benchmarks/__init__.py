@@ -28,7 +28,9 @@ def benchmarks() -> list[type[Benchmark]]:
     from agent_runtime_benchmarks.speed import Speed
     from agent_runtime_benchmarks.stock import Stock
     from agent_runtime_benchmarks.stored import Stored
+    from agent_runtime_benchmarks.transfer import Transfer
     from agent_runtime_benchmarks.update_speed import UpdateSpeed
+    from agent_runtime_benchmarks.zoo import Zoo
 
     return [
         AppoSpeed,
@@ -54,5 +56,7 @@ def benchmarks() -> list[type[Benchmark]]:
         Speed,
         Stock,
         Stored,
+        Transfer,
         UpdateSpeed,
+        Zoo,
     ]

@@ -1,4 +1,4 @@
-"""`bench episodes`: what a number of episodes buys, by PGT's two presets and by CMA-ES."""
+"""`bench episodes`: what a number of episodes buys, by PGT's presets and by CMA-ES."""
 
 import statistics
 from functools import partial
@@ -14,13 +14,14 @@ from agent_runtime_benchmarks.support.comparisons import DEVELOPMENT_SEED, DEVEL
 from agent_runtime_benchmarks.support.results import Figures
 from agent_runtime_benchmarks.support.tables import change, is_better, is_worse, percent, table
 
-PUBLISHED = "published, 3 rounds"
 ARMS: dict[str, Figures] = {
-    PUBLISHED: {"optimizer": "pgt", "settings": {"preset": "published"}},
-    "default, half of those": {"optimizer": "pgt", "rounds": 1, "episodes": 144},
-    "default, 4 rounds": {"optimizer": "pgt", "rounds": 4, "episodes": 256},
+    "default": {"optimizer": "pgt", "budget": 300},
+    "pairwise": {"optimizer": "pgt", "settings": {"preset": "pairwise"}, "rounds": 2, "episodes": 150},
 }
+"""With as many episodes as the published recipe plays."""
+EVOLUTION = {"rounds": 3, "settings": {"population": 25, "repeats": 4}}
 SIGMAS = (0.1, 0.3, 1, 3)
+RATES = (0.0003, 0.001, 0.003, 0.01)
 
 
 class Episodes(RecordedBenchmark):
@@ -32,13 +33,14 @@ class Episodes(RecordedBenchmark):
         tasks: list[str] = Field(default_factory=list, description="Else every built-in task.")
         scored: int = Field(default=400, ge=2, le=100_000)
         sigmas: list[float] = Field(default=list(SIGMAS), min_length=1, description="Those tried for CMA-ES.")
+        rates: list[float] = Field(default=list(RATES), description="Those tried for the published recipe.")
         development: list[str] = Field(
             default=list(DEVELOPMENT_TASKS), description="The tasks to try them on."
         )
         arms: dict[str, Figures] = Field(
             default=ARMS, description="Arguments of `tune`. The first is the baseline."
         )
-        evolution: Figures = Field(default={"rounds": 4}, description="Likewise, for CMA-ES.")
+        evolution: Figures = Field(default=EVOLUTION, description="Likewise, for CMA-ES.")
 
     def measure(self, cells: CellCache) -> Findings:
         settings = self.settings
@@ -48,9 +50,21 @@ class Episodes(RecordedBenchmark):
             | {"optimizer": "cma-es", "settings": settings.evolution.get("settings", {}) | {"sigma": sigma}}
             for sigma in settings.sigmas
         }
-        searched = self._gains(settings.development, tries, DEVELOPMENT_SEED)
-        best = max(tries, key=lambda name: statistics.mean(row["relative"] or 0 for row in searched[name]))
-        gains = self._gains(settings.tasks, settings.arms | {best: tries[best]}, 0)
+        recipes = {
+            f"published, rate {rate:g}": {
+                "optimizer": "pgt",
+                "settings": {"preset": "published", "learning_rate": rate},
+            }
+            for rate in settings.rates
+        }
+        searched = self._gains(settings.development, tries | recipes, DEVELOPMENT_SEED)
+        mean_gains = {
+            name: statistics.mean(row["relative"] or 0 for row in searched[name]) for name in searched
+        }
+        best = [max(rivals, key=mean_gains.__getitem__) for rivals in (recipes, tries) if rivals]
+        gains = self._gains(
+            settings.tasks, settings.arms | {name: (tries | recipes)[name] for name in best}, 0
+        )
         baseline = next(iter(gains.values()))
         overall = [
             (
@@ -76,6 +90,9 @@ class Episodes(RecordedBenchmark):
             "Level with the first or above",
         )
         tables = [table(headings, overall), table(("Task", *gains), by_task)]
+        tables.append(
+            table(("Tried", "Mean gain"), [(name, percent(gain)) for name, gain in mean_gains.items()])
+        )
         return Findings({"gains": gains, "search": searched}, "\n\n".join(tables))
 
     def _gains(self, tasks: list[str], arms: dict[str, Figures], seed: int) -> dict[str, list[Figures]]:

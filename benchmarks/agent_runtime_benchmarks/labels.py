@@ -4,6 +4,7 @@ import random
 import statistics
 from collections.abc import Callable
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 from pydantic import Field
@@ -13,7 +14,7 @@ from agent_runtime.contracts import Episode, Findings
 from agent_runtime.formats.figures import score
 from agent_runtime.runs.statistics import estimate
 from agent_runtime_benchmarks.support.benchmark import RecordedBenchmark
-from agent_runtime_benchmarks.support.cells import CellCache
+from agent_runtime_benchmarks.support.cells import Cell, CellCache, open_with_config
 from agent_runtime_benchmarks.support.results import Figures
 from agent_runtime_benchmarks.support.tables import table
 from agent_runtime_plugins.backbones.crafter_small import reading
@@ -24,7 +25,9 @@ from latent_store.labels import Verdict
 TASK = {"name": "wander", "world": "crafter", "prompt": "explore", "horizon": 60}
 NAME = "crafter.wander"
 VERDICTS: dict[Choice, Verdict] = {"left": "better", "right": "worse", "tie": "tie"}
-WRONG_SHARES = (0.0, 0.2)
+CONDITIONS = ((False, 0.0), (True, 0.0), (True, 0.2))
+"""Whether the reward model suggests the pairs, and the share of labels that are wrong."""
+SUGGESTED_AT_ONCE = 10
 
 
 def _by_water(episode: Episode) -> float:
@@ -59,7 +62,7 @@ class Labels(RecordedBenchmark):
     name = "labels"
 
     class Settings(contracts.Settings):
-        labels: list[int] = Field(default=[20, 50, 100], min_length=1)
+        labels: list[int] = Field(default=[50], min_length=1)
         repeats: int = Field(default=6, ge=1, le=1000, description="Each with its own episodes and labels.")
         episodes: int = Field(default=128, ge=2, le=100_000, description="To score each skill.")
 
@@ -67,21 +70,37 @@ class Labels(RecordedBenchmark):
         inputs = self.settings.model_dump(exclude={"repeats"})
         rows = []
         for preference in PREFERENCES:
-            repeats = [
-                cells.get(
-                    f"{preference.split()[-1]}-{seed}", TASK, inputs, partial(self._measure, preference, seed)
-                )
-                for seed in range(self.settings.repeats)
-            ]
+            repeats = cells.get_all(
+                [
+                    Cell(
+                        f"{preference.split()[-1]}-{seed}",
+                        TASK,
+                        inputs,
+                        partial(self._measure, preference, seed),
+                    )
+                    for seed in range(self.settings.repeats)
+                ]
+            )
             rows += [
                 _summary(preference, same) for same in zip(*(cell["rows"] for cell in repeats), strict=True)
             ]
-        headings = ("Preference", "Labels", "Wrong", "Before", "Candidate's gain [95% interval]", "Promoted")
+        headings = (
+            "Preference",
+            "Labels",
+            "Pairs",
+            "Wrong",
+            "Held-out accuracy",
+            "Before",
+            "Candidate's gain [95% interval]",
+            "Promoted",
+        )
         lines = [
             [
                 row["preference"],
                 row["labels"],
+                "suggested" if row["suggested"] else "of one start",
                 f"{row['wrong']:.0%}",
+                f"{row['accuracy']:.0%}",
                 f"{row['before']:.1f}",
                 score(row["gain"], row["interval"], "mean", "+"),
                 f"{row['promoted']} of {row['repeats']}",
@@ -90,43 +109,55 @@ class Labels(RecordedBenchmark):
         ]
         return Findings({"rows": rows}, table(headings, lines))
 
-    def _measure(self, preference: str, seed: int, runtime: Runtime, _: Path) -> Figures:
-        def play(version: int, count: int, worlds: int, per_start: int = 1) -> list[Episode]:
-            runtime.collect(NAME, version=version, episodes=count, seed=worlds, per_start=per_start)
-            return [runtime.archive.load(record) for record in runtime.archive.of(NAME, limit=count)]
-
-        def mean_of(version: int) -> float:
-            return statistics.mean(
-                map(PREFERENCES[preference], play(version, self.settings.episodes, 2 * seed + 1))
-            )
-
-        shown = play(0, 2 * max(self.settings.labels), 2 * seed, 2)
-        before = mean_of(0)
+    def _measure(self, preference: str, seed: int, runtime: Runtime, scratch: Path) -> Figures:
+        before = self._mean_of(runtime, 0, preference, seed)
         rows = []
-        for wrong in WRONG_SHARES:
-            for count in self.settings.labels:
-                candidate, promoted = _tune_from_labels(
-                    runtime, shown[: 2 * count], _Labeller(PREFERENCES[preference], wrong, seed)
-                )
-                figures = {"before": before, "after": mean_of(candidate), "promoted": promoted}
-                rows.append({"labels": count, "wrong": wrong} | figures)
+        for index, ((is_suggested, wrong), count) in enumerate(product(CONDITIONS, self.settings.labels)):
+            labeller = _Labeller(PREFERENCES[preference], wrong, seed)
+            # A bank of its own, so that no earlier episode or label is in it.
+            with open_with_config(runtime.config, scratch / f"{index}.db", runtime.workers) as own:
+                own.add_task(TASK)
+                _label(own, labeller, count, is_suggested, seed)
+                figures = _tune_from_labels(own, labeller)
+                figures |= {
+                    "before": before,
+                    "after": self._mean_of(own, figures["version"], preference, seed),
+                }
+            rows.append({"labels": count, "suggested": is_suggested, "wrong": wrong} | figures)
         return {"rows": rows}
 
+    def _mean_of(self, runtime: Runtime, version: int, preference: str, seed: int) -> float:
+        episodes = _play(runtime, version, self.settings.episodes, 2 * seed + 1)
+        return statistics.mean(map(PREFERENCES[preference], episodes))
 
-def _tune_from_labels(runtime: Runtime, shown: list[Episode], labeller: _Labeller) -> tuple[int, bool]:
-    """From the prompt and these labels alone: the candidate, and whether it won its blind trial."""
-    runtime.promote(NAME, 0)
-    for label in runtime.labels.of(NAME):
-        runtime.labels.remove(label.id)
-    for left, right in zip(shown[::2], shown[1::2], strict=True):
-        runtime.labels.add(left.id or 0, VERDICTS[labeller.choose(left, right)], right.id)
+
+def _play(runtime: Runtime, version: int, count: int, seed: int, per_start: int = 1) -> list[Episode]:
+    runtime.collect(NAME, version=version, episodes=count, seed=seed, per_start=per_start)
+    return [runtime.archive.load(record) for record in runtime.archive.of(NAME, limit=count)]
+
+
+def _label(runtime: Runtime, labeller: _Labeller, count: int, is_suggested: bool, seed: int) -> None:
+    """Of twice as many episodes as are needed, so that the model has a choice."""
+    shown = {episode.id or 0: episode for episode in _play(runtime, 0, 4 * count, 2 * seed, 2)}
+    same_start = list(zip(list(shown)[::2], list(shown)[1::2], strict=True))
+    for first in range(0, count, SUGGESTED_AT_ONCE):
+        size = min(SUGGESTED_AT_ONCE, count - first)
+        pairs = same_start[first : first + size]
+        if is_suggested:
+            pairs = [(pair["episode"], pair["other"]) for pair in runtime.labels.suggest(NAME, size)]
+        for left, right in pairs:
+            runtime.labels.add(left, VERDICTS[labeller.choose(shown[left], shown[right])], right)
+
+
+def _tune_from_labels(runtime: Runtime, labeller: _Labeller) -> Figures:
     result = runtime.tune(NAME, source="labels")
     trial = runtime.blind_trials.get(result.blind_trial or 0)
     while trial.state == "open":
         position = trial.choices.index(None)
         choice = labeller.choose(*runtime.blind_trials.pair(trial.id, position))
         trial = runtime.blind_trials.judge(trial.id, position, choice)
-    return trial.candidate, trial.state == "won"
+    accuracy = (result.reward_model or runtime.labels.check(NAME)).held_out_accuracy
+    return {"version": trial.candidate, "promoted": trial.state == "won", "accuracy": accuracy}
 
 
 def _summary(preference: str, repeats: tuple[Figures, ...]) -> Figures:
@@ -134,7 +165,9 @@ def _summary(preference: str, repeats: tuple[Figures, ...]) -> Figures:
     return {
         "preference": preference,
         "labels": repeats[0]["labels"],
+        "suggested": repeats[0]["suggested"],
         "wrong": repeats[0]["wrong"],
+        "accuracy": statistics.mean(repeat["accuracy"] for repeat in repeats),
         "before": statistics.mean(repeat["before"] for repeat in repeats),
         "gain": gain.mean,
         "interval": gain.interval,

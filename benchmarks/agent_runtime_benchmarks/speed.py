@@ -20,6 +20,7 @@ from agent_runtime_benchmarks.support.tables import table
 
 HORIZON = 200
 """Of the Gymnasium tasks."""
+DEFAULT_TASKS = ("collect_wood", "collect_coal", "collect_diamond", "make_wood_pickaxe", "place_furnace")
 
 
 class Speed(RecordedBenchmark):
@@ -33,6 +34,9 @@ class Speed(RecordedBenchmark):
         episodes: int = Field(default=1024, ge=2, description="In each timing of rollouts.")
         repeats: int = Field(default=3, ge=1, description="Of each timing.")
         rounds: int = Field(default=8, ge=1, description="Of the whole `tune`.")
+        default_tasks: list[str] = Field(
+            default=list(DEFAULT_TASKS), description="To time a default `tune` on."
+        )
         baseline: Path | None = Field(default=None, description="A checkout of another version to time.")
         cheetah: Path | None = Field(default=None, description="The zoo's SAC policy for HalfCheetah.")
         cart_pole_steps: int = Field(default=20_000, ge=0, description="To train a policy for. 0 skips it.")
@@ -40,7 +44,7 @@ class Speed(RecordedBenchmark):
             default=None,
             description="Rounds, episodes and epochs, to time the published recipe written plainly.",
         )
-        scored: int = Field(default=1000, ge=2, description="Episodes that score the plain recipe's result.")
+        scored: int = Field(default=1000, ge=2, description="Episodes that score a tuned skill.")
 
     def measure(self, cells: CellCache) -> Findings:
         settings = self.settings
@@ -54,6 +58,9 @@ class Speed(RecordedBenchmark):
         tunes = cells.get("speed-tune", task, inputs, partial(self._tunes, task))
         figures: Figures = {"rates": rates["Crafter"], "by_world": rates, "tunes": tunes, "tunings": []}
         tables = [_rates_table(rates), _tunes_table(tunes)]
+        if settings.default_tasks:
+            figures["defaults"] = cells.get("speed-defaults", task, inputs, self._defaults)
+            tables.append(_defaults_table(figures["defaults"]))
         if settings.plain:
             figures["tunings"] = cells.get("speed-plain", task, inputs, partial(self._plain, task))["rows"]
             tables.append(_plain_table(figures["tunings"]))
@@ -71,6 +78,12 @@ class Speed(RecordedBenchmark):
         given = self.settings
         return speed_crafter.whole_tunes(
             task, given.rounds, given.repeats, runtime.workers, given.baseline, _made(scratch)
+        )
+
+    def _defaults(self, runtime: Runtime, scratch: Path) -> Figures:
+        given = self.settings
+        return speed_crafter.default_tunes(
+            given.default_tasks, given.scored, runtime.workers, given.baseline, _made(scratch)
         )
 
     def _cheetah(self, runtime: Runtime, scratch: Path) -> Figures:
@@ -96,7 +109,7 @@ class Speed(RecordedBenchmark):
             return {"name": name, "seconds": seconds} | vars(estimate(returns))
 
         began = time.perf_counter()
-        result = runtime.tune(task, optimizer="pgt", rounds=1, judge="none")
+        result = runtime.tune(task, optimizer="pgt", rounds=1, episodes=256, judge="none")
         ours = row("One round of `tune`", began, runtime.skill(task, result.candidate_version).latent)
         prompt = runtime.skill(task, 0).latent
         backbone = runtime.task_library.bound(task, None).backbone
@@ -134,6 +147,25 @@ def _tunes_table(tunes: Figures) -> str:
     ]
     headings = ("Episodes", "Seconds", "Over ours", "Peak MB (PSS)", "Cold start, s", "Warm start, s")
     return table(("A whole `tune`", *headings), rows)
+
+
+def _defaults_table(by_task: Figures) -> str:
+    rows = []
+    for task, tunes in by_task.items():
+        ours = tunes[speed_crafter.OURS]
+        for name, tune in tunes.items():
+            returns = estimate(tune["returns"])
+            costs = (
+                f"{tune['episodes']:,}",
+                f"{tune['seconds']:.0f}",
+                f"{tune['seconds'] / ours['seconds']:.2f}",
+            )
+            rows.append(
+                (task, name, *costs, f"{tune['megabytes']:,}", score(returns.mean, returns.interval, "mean"))
+            )
+    return table(
+        ("A default `tune`", "By", "Episodes", "Seconds", "Over ours", "Peak MB (PSS)", "Score"), rows
+    )
 
 
 def _plain_table(tunings: list[Figures]) -> str:

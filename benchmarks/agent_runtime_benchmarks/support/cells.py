@@ -41,9 +41,13 @@ class Cell(NamedTuple):
     """The arguments of `CellCache.get`."""
 
     name: str
-    task: str
+    task: str | Figures
     inputs: Figures
     measure: Callable[[Runtime, Path], Figures]
+
+    @property
+    def task_name(self) -> str:
+        return _name_of(self.task)
 
 
 @dataclass
@@ -70,6 +74,12 @@ class CellCache:
     def for_backbone(self, backbone: str) -> "CellCache":
         """It shares `used` with this one."""
         return replace(self, backbone=backbone)
+
+    def with_entries(self, entries: Figures) -> "CellCache":
+        """Its runtimes have these keys of runtime.yaml in place of the user's. It shares `used` too."""
+        with self.scratch_runtime() as runtime:
+            config = runtime.config.model_copy(update=entries)
+            return replace(self, open_runtime=partial(open_with_config, config, workers=runtime.workers))
 
     def scratch_runtime(self) -> Runtime:
         """For looking things up."""
@@ -111,7 +121,7 @@ class CellCache:
             missing = [
                 cell
                 for cell in cells
-                if self._missing(cell.task, self._keys(cell.task, None, {cell.name: cell.inputs}, scratch))
+                if self._missing(cell.task_name, self._keys(cell.task, {cell.name: cell.inputs}, scratch))
             ]
             calls = [partial(_cache_entry, in_worker, cell) for cell in missing]
             progress = runtime.progress
@@ -120,9 +130,9 @@ class CellCache:
             with closing(runtime.executor.call(calls)) as answers:
                 for done, (index, entry) in enumerate(answers, 1):
                     # Another machine may have measured it.
-                    self._write(missing[index].task, missing[index].name, entry)
+                    self._write(missing[index].task_name, missing[index].name, entry)
                     progress("Measuring cells", done, len(missing))
-        return [self._use(cell.task, cell.name) for cell in cells]
+        return [self._use(cell.task_name, cell.name) for cell in cells]
 
     def get_each(
         self,
@@ -134,9 +144,9 @@ class CellCache:
         if not inputs:
             return {}
         definition = None if isinstance(task, str) else task
-        task = task if isinstance(task, str) else f"{task['world']}.{task['name']}"
+        task = _name_of(task)
         scratch = self.folder / "scratch" / f"{task}-{next(iter(inputs))}"
-        keys = self._keys(task, definition, inputs, scratch / "probe")
+        keys = self._keys(definition or task, inputs, scratch / "probe")
         if missing := self._missing(task, keys):
             log.info("Measuring %s: %s", task, ", ".join(missing))
             folder = scratch / keys[missing[0]]
@@ -171,12 +181,11 @@ class CellCache:
             if not self._file(task, name).exists() or self._read(task, name)["key"] != key
         ]
 
-    def _keys(
-        self, task: str, definition: Figures | None, inputs: Mapping[str, Figures], scratch: Path
-    ) -> dict[str, str]:
+    def _keys(self, task: str | Figures, inputs: Mapping[str, Figures], scratch: Path) -> dict[str, str]:
         with self.open_runtime(scratch / "skills.db") as runtime:
-            if definition is not None:
-                runtime.add_task(definition)
+            if not isinstance(task, str):
+                runtime.add_task(task)
+            task = _name_of(task)
             facts = [
                 self.code_digest,
                 runtime.task(task).task.definition(),
@@ -191,10 +200,14 @@ class CellCache:
         }
 
 
+def _name_of(task: str | Figures) -> str:
+    return task if isinstance(task, str) else f"{task['world']}.{task['name']}"
+
+
 def _cache_entry(cache: CellCache, cell: Cell) -> Figures:
     """Runs in a worker. Its entry is keyed by the worker's own code, which on a cluster may differ."""
     cache.get(*cell)
-    return cache._read(cell.task, cell.name)
+    return cache._read(cell.task_name, cell.name)
 
 
 def open_with_config(config: Config, bank: Path, workers: int) -> Runtime:

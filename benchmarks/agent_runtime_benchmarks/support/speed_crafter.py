@@ -9,7 +9,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, closing
 from functools import cache, partial
 from itertools import cycle, islice
@@ -32,6 +32,8 @@ BATCH = 128
 FRAMES_KEPT = 16
 TUNE_CONFIG = {"trial": {"stop_early": False}}
 """With a fixed number of rounds too, every version plays as many episodes."""
+SAME_UPDATE = {OURS: ("--set", "preset=pairwise")}
+"""The default of version 0.1.0."""
 
 
 def rollout_rates(
@@ -88,20 +90,7 @@ def whole_tunes(
         config.write_text(json.dumps(TUNE_CONFIG | {"workers": workers}))
 
         def profile(name: str, bank: str, *arguments: str) -> Figures:
-            path = Path(folder, f"{name} {bank}.db")
-            program = [
-                sys.executable,
-                "-P",
-                "-m",
-                "agent_runtime",
-                "--config",
-                str(config),
-                "--bank",
-                str(path),
-            ]
-            variables = _variables(versions[name]) | {"NUMBA_CACHE_DIR": str(Path(folder, name))}
-            figures = profile_command([*program, *arguments], variables)
-            return figures | {"episodes": _row(path, "SELECT count(*) FROM episodes")[0]}
+            return _profiled(Path(folder), name, versions[name], bank, arguments)
 
         versions = _versions(baseline)
         starts = {
@@ -112,7 +101,12 @@ def whole_tunes(
             for name in versions
         }
         turns = [
-            {name: profile(name, str(turn), "tune", task, "--rounds", str(rounds)) for name in versions}
+            {
+                name: profile(
+                    name, str(turn), "tune", task, "--rounds", str(rounds), *SAME_UPDATE.get(name, ())
+                )
+                for name in versions
+            }
             for turn in range(repeats)
         ]
     return {
@@ -121,6 +115,36 @@ def whole_tunes(
         | {"each_seconds": [turn[name]["seconds"] for turn in turns]}
         for name in versions
     }
+
+
+def default_tunes(
+    tasks: list[str], scored: int, workers: int, baseline: Path | None, scratch: Path
+) -> Figures:
+    """By task and version: one `tune` with no option, and the returns of the skill that it leaves active."""
+    versions = _versions(baseline)
+    with tempfile.TemporaryDirectory(dir=scratch.absolute()) as name:
+        folder = Path(name)
+        (folder / "runtime.yaml").write_text(json.dumps({"workers": workers}))
+        for version, checkout in versions.items():  # So that no timing includes compiling the game.
+            _profiled(folder, version, checkout, "warm", ("eval", tasks[0], "--episodes", "1"))
+
+        def tuned(task: str, version: str) -> Figures:
+            figures = _profiled(folder, version, versions[version], task, ("tune", task))
+            with Runtime.open(bank=folder / f"{version} {task}.db", workers=workers) as runtime:
+                return figures | {"returns": runtime.evaluate(task, episodes=scored, seed=1).returns}
+
+        return {task: {version: tuned(task, version) for version in versions} for task in tasks}
+
+
+def _profiled(
+    folder: Path, version: str, checkout: Path | None, bank: str, arguments: Sequence[str]
+) -> Figures:
+    """A whole command, under the config in `folder`."""
+    path = folder / f"{version} {bank}.db"
+    program = [sys.executable, "-P", "-m", "agent_runtime", "--config", str(folder / "runtime.yaml")]
+    variables = _variables(checkout) | {"NUMBA_CACHE_DIR": str(folder / version)}
+    figures = profile_command([*program, "--bank", str(path), *arguments], variables)
+    return figures | {"episodes": _row(path, "SELECT count(*) FROM episodes")[0]}
 
 
 def _versions(baseline: Path | None) -> dict[str, Path | None]:

@@ -1,6 +1,7 @@
 """Figures with intervals, and Markdown tables of them."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from statistics import fmean
 from typing import Any
 
 from agent_runtime.formats.figures import score
@@ -48,3 +49,9 @@ def percent(share: float | None) -> str:
 def table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     lines = [headings, ["---"] * len(headings), *rows]
     return "\n".join(f"| {' | '.join(map(str, line))} |" for line in lines)
+
+
+def change_over_runs(before: Sequence[float], runs: Sequence[Sequence[float]]) -> dict[str, Any]:
+    """Of several trainings' mean on each world. `each` has every training's own mean."""
+    means = [fmean(scores) for scores in zip(*runs, strict=True)]
+    return change(dict(enumerate(before)), dict(enumerate(means))) | {"each": [fmean(run) for run in runs]}

@@ -14,7 +14,7 @@ import toys
 from agent_runtime import AgentRuntimeError
 from agent_runtime.contracts import Preferences, Round, Schedule
 from agent_runtime.learning import LatentScorer, LatentScores, scoring
-from agent_runtime_plugins.optimizers.pgt import trust_region
+from agent_runtime_plugins.optimizers.pgt import pairwise
 from agent_runtime_plugins.optimizers.pgt.loss import pgt_gradient, pgt_loss
 from agent_runtime_plugins.optimizers.pgt.optimizer import Pgt
 
@@ -97,7 +97,7 @@ def test_the_default_step_is_the_natural_gradient_at_the_kl_budget(episodes, num
 
     rows = np.array([slope(partial(log_ratio, episode), REFERENCE) for episode in episodes])
     fisher = rows.T @ rows
-    damped = fisher + trust_region.DAMPING * np.linalg.eigvalsh(fisher).mean() * np.eye(6)
+    damped = fisher + pairwise.DAMPING * np.linalg.eigvalsh(fisher).mean() * np.eye(6)
     direction = -np.linalg.inv(damped) @ slope(lambda at: loss_by_hand(episodes, at, 0.1), REFERENCE)
     step = latent - REFERENCE
     assert step / np.linalg.norm(step) == pytest.approx(direction / np.linalg.norm(direction), abs=1e-4)
@@ -156,9 +156,7 @@ def test_the_natural_direction_solves_the_damped_fisher_system(size, dtype):
     rows = rng.normal(size=(12, size))
     gradient = rng.normal(size=12) @ rows
     fisher = rows.T @ rows
-    expected = -np.linalg.solve(
-        fisher / fisher.diagonal().mean() + trust_region.DAMPING * np.eye(size), gradient
-    )
+    expected = -np.linalg.solve(fisher / fisher.diagonal().mean() + pairwise.DAMPING * np.eye(size), gradient)
     scores = LatentScores(torch.zeros(12), torch.zeros(12), torch.tensor(rows, dtype=dtype))
-    direction = trust_region._natural_direction(scores, torch.tensor(gradient, dtype=dtype))
+    direction = pairwise._natural_direction(scores, torch.tensor(gradient, dtype=dtype))
     assert direction.numpy() == pytest.approx(expected, abs=1e-5)

@@ -13,6 +13,7 @@ import user_modules
 from agent_runtime.contracts import AgentRuntimeError
 from agent_runtime.contracts.weights import with_weights
 from agent_runtime.testing import check_backbone
+from agent_runtime_benchmarks.support import zoo_tasks
 from agent_runtime_plugins.backbones.ready.module import ModuleBackbone
 from agent_runtime_plugins.worlds.registered import GymnasiumWorld
 from ready_policies import (
@@ -239,7 +240,13 @@ def test_the_zoos_bare_arrays_pick_and_place_as_a_users_module():
     file = trained("her-FetchPickAndPlace-v1.npz")
     keys = ["observation", "achieved_goal", "desired_goal"]
     backbone = module(
-        factory="from_tensorflow", file=file, output="mean_log_std", actions=4, squash=True, keys=keys
+        source=None,
+        factory=f"{zoo_tasks.__name__}.from_tensorflow",
+        file=file,
+        output="mean_log_std",
+        actions=4,
+        squash=True,
+        keys=keys,
     )
     arrays = dict(np.load(file))
 
