@@ -48,6 +48,10 @@ class AgentState:
     """One step earlier."""
     body: Mapping[str, Any] = field(default_factory=dict)
     """The world's `info["body"]`: what a player knows of itself, such as which slot holds what."""
+    events: Mapping[str, float] = field(default_factory=dict)
+    """The total of each so far."""
+    steps: int = 0
+    """How many have gone by."""
 
 
 Senses = AgentState
@@ -100,6 +104,8 @@ class World(Plugin, Aliased, ABC):
     """What `info["inventory"]` may count."""
     needs: Sequence[Need] = ()
     """The most urgent first."""
+    conditions: Mapping[str, Callable[[AgentState], float]] = MappingProxyType({})
+    """What else scripts may go by, such as the light. Each gives a number, or true or false."""
     damage_weights: Mapping[str, float] = MappingProxyType({})
     """Events that bring the end nearer, each with the share of a life that it costs."""
     script_horizon: int = 10_000
@@ -109,7 +115,7 @@ class World(Plugin, Aliased, ABC):
     scripted: Collection[str] = ()
     """The kinds of step that `routine` carries out. Gathering is always the backbone's."""
     replays: bool = False
-    """Whether a seed and actions always give the same episode, so that `improve` can return to a moment."""
+    """Whether a seed and actions always give the same episode, so that any moment can be returned to."""
 
     @abstractmethod
     def make(self, setup: Any) -> gymnasium.Env:
@@ -209,6 +215,21 @@ class World(Plugin, Aliased, ABC):
     def preparation(self, step: Step, senses: AgentState) -> Iterator[Any]:
         """Likewise, before a learned step, such as to take a tool in hand."""
         return iter(())
+
+    def cause_of_death(self, state: AgentState) -> str:
+        """Words to follow "died", such as "of thirst". Failures are ranked by them, so keep to a few."""
+        return ""
+
+    def info_reader(self, setup: Any) -> Callable[[Any, Mapping[str, Any] | None], Mapping[str, Any]]:
+        """For one episode of the user's own game: from each observation and its info, an info like `make`'s.
+
+        The info that it is given is None where the game has none, as at its start. It may add `terminated`.
+        """
+        return lambda observation, info: info or {}
+
+    def idle_action(self) -> Any:
+        """The world's action that does nothing, or None if it has none."""
+        return None
 
     def read_recording(
         self, path: Path, frames: Iterable[np.ndarray]

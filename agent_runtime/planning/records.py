@@ -4,7 +4,16 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 Ending = Literal["finished", "gave_up", "died", "out_of_time"]
-FAILURES = ("not_found", "too_slow", "missing_tool", "missing_ingredient", "no_plan", "died", "out_of_time")
+FAILURES = (
+    "not_found",
+    "too_slow",
+    "timed_out",
+    "missing_tool",
+    "missing_ingredient",
+    "no_plan",
+    "died",
+    "out_of_time",
+)
 
 
 @dataclass
@@ -67,6 +76,16 @@ class Handover:
     to_gain: dict[str, float]
 
 
+@dataclass(frozen=True)
+class Cause:
+    """Why an episode failed, in terms that like failures share."""
+
+    kind: str
+    """`stalled`, or one of `FAILURES`. The world may add to `died`, as in `died of thirst`."""
+    step: int
+    activity: str
+
+
 @dataclass
 class Outcome:
     """One episode of a script. Its fields are stored as JSON."""
@@ -84,10 +103,19 @@ class Outcome:
     plans: list[PlanRecord]
     entrances: list[Handover] = field(default_factory=list)
     actions: list[Any] = field(default_factory=list)
-    """As the world took them. Only `improve` keeps these and the entrances."""
+    """As the world took them. These and the entrances are kept only in a world that `replays`."""
+    reason: str = ""
+    """Why it ended, for people."""
+    cause: Cause | None = None
+    """None after a success."""
+
+    @property
+    def last_caption(self) -> str:
+        return self.cause.kind if self.cause and self.ending == "died" else self.ending.replace("_", " ")
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Outcome":
         lists = {"timeline": Attempt, "plans": PlanRecord, "entrances": Handover}
         built: dict[str, Any] = {key: [kind(**keys) for keys in stored[key]] for key, kind in lists.items()}
-        return cls(**stored | built)
+        cause = stored.get("cause")
+        return cls(**stored | built | {"cause": cause and Cause(**cause)})

@@ -2,11 +2,11 @@
 
 import hashlib
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 from agent_runtime.contracts import AgentRuntimeError, Backbone, Planner, UnknownNameError, World
 from agent_runtime.contracts.settings import ignored_keys
@@ -14,6 +14,7 @@ from agent_runtime.formats.yaml_files import plain_key
 from agent_runtime.planning import goals
 from agent_runtime.planning.execution.rollout import ScriptRollout
 from agent_runtime.planning.script import parser
+from agent_runtime.planning.script.conditions import STEPS, ConditionChecker
 from agent_runtime.planning.script.model import Location, ScriptStep
 from agent_runtime.planning.script.parser import ParsedScript
 from agent_runtime.planning.selection import SkillSelector
@@ -21,6 +22,8 @@ from agent_runtime.planning.skill_table import SkillRef, SkillTable
 from agent_runtime.registry.catalog import Catalog
 from agent_runtime.registry.provenance import Provenance, of_play
 from agent_runtime.rollouts.messages import PluginSpec, RolloutSpec
+
+AnyStep = TypeVar("AnyStep", bound=ScriptStep)
 
 log = logging.getLogger(__name__)
 
@@ -93,8 +96,9 @@ def compile_script(
                 raise UnknownNameError("need", need, needs)
     checker = _Checker(catalog, parsed, selector, planner)
     steps = checker.checked(script.steps, ("steps",))
+    rules = checker.checked(script.rules, ("rules",))
     horizon = script.horizon or world.script_horizon
-    script = script.model_copy(update={"world": name, "horizon": horizon, "steps": steps})
+    script = script.model_copy(update={"world": name, "horizon": horizon, "steps": steps, "rules": rules})
 
     aims = [step.obtain for _, step in script.walk() if step.obtain]
     recipes = catalog.recipes(name).bearing_on(item for aim in aims for item in aim) if aims else []
@@ -115,17 +119,23 @@ class _Checker:
         self._parsed = parsed
         self._selector = selector
         self._planner = planner
-        self._countable = {plain_key(name): name for name in (*selector.world.items, *selector.world.events)}
+        world = selector.world
+        # A later name hides an earlier one, so that nothing new can change what a script means.
+        names = (STEPS, *world.conditions, *world.items, *world.events)
+        self._names = {plain_key(name): name for name in names}
+        counted = frozenset((*world.items, *world.events))
+        self._conditions = ConditionChecker(self._name, counted, self._check_cap, parsed.at)
         self.by_skill: dict[tuple[str, int | None], SkillRef] = {}
 
-    def checked(self, steps: list[ScriptStep], within: Location) -> list[ScriptStep]:
+    def checked(self, steps: Sequence[AnyStep], within: Location) -> list[AnyStep]:
         """With goals as counts by item, and names as the world spells them."""
         return [self._step(step, (*within, index)) for index, step in enumerate(steps)]
 
-    def _step(self, step: ScriptStep, location: Location) -> ScriptStep:
+    def _step(self, step: AnyStep, location: Location) -> AnyStep:
         changes: dict[str, Any] = {
-            field: self._condition(getattr(step, field), (*location, field.rstrip("_")))
-            for field in ("until", "if_", "unless")
+            field: self._conditions.checked(condition, *location, field.rstrip("_"))
+            for field, condition in step
+            if field in ("until", "if_", "unless", "when")
         }
         if step.obtain is not None:
             for item, count in step.obtain.items() if isinstance(step.obtain, dict) else ():
@@ -141,18 +151,18 @@ class _Checker:
                 self._selector.check_prompt(step.prompt)
         elif step.steps:
             changes["steps"] = self.checked(step.steps, (*location, "steps"))
-        return step.model_copy(
-            update=changes | {"fallback": self.checked(step.fallback, (*location, "on_failure"))}
-        )
+        changes["else_"] = self.checked(step.else_, (*location, "else"))
+        changes["fallback"] = self.checked(step.fallback, (*location, "on_failure"))
+        return step.model_copy(update=changes)
 
-    def _condition(self, condition: dict[str, int], location: Location) -> dict[str, int]:
-        for name in condition:
-            with self._parsed.at(*location, name):
-                if plain_key(name) not in self._countable:
-                    raise UnknownNameError("item or event", name, self._countable.values())
-                if book := self._selector.world.recipes():
-                    goals.check_caps({self._countable[plain_key(name)]: condition[name]}, book)
-        return {self._countable[plain_key(name)]: count for name, count in condition.items()}
+    def _name(self, given: str) -> str:
+        if plain_key(given) not in self._names:
+            raise UnknownNameError("item or event or condition", given, self._names.values())
+        return self._names[plain_key(given)]
+
+    def _check_cap(self, name: str, least: Any) -> None:
+        if book := self._selector.world.recipes():
+            goals.check_caps({name: least}, book)
 
     def _goal(self, given: Any) -> dict[str, int]:
         """What will be held is not known yet, so only a goal that no inventory could help is refused."""

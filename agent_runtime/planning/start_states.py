@@ -8,7 +8,7 @@ import numpy as np
 
 from agent_runtime.contracts import Episode
 from agent_runtime.library.bound_task import BoundTask
-from agent_runtime.planning.execution.skill_controller import ProgressTracker
+from agent_runtime.planning.execution.progress import ProgressTracker
 from agent_runtime.rollouts.episode_runner import EpisodeRunner
 from agent_runtime.rollouts.feature_cache import FeatureReader
 from agent_runtime.rollouts.messages import EpisodeResult, EpisodeStart, LostEpisode, WorkerContext

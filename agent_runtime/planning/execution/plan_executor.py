@@ -1,7 +1,9 @@
 """An `obtain` step: plan, act, check, explain, and plan again."""
 
+from collections import Counter
 from collections.abc import Callable, Generator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import chain, islice
 
 from agent_runtime.contracts import (
@@ -18,10 +20,11 @@ from agent_runtime.contracts import (
 from agent_runtime.planning import goals
 from agent_runtime.planning.execution.skill_controller import (
     EpisodeOverError,
+    Failure,
     SkillController,
-    StepCommand,
     StepGenerator,
     Subgoal,
+    Yielded,
 )
 from agent_runtime.planning.memory import PlanStatistics
 from agent_runtime.planning.planner_guard import plan_for
@@ -90,13 +93,17 @@ class PlanExecutor:
             item: self._tracker.totals[self._placed[item]] for item in goal.keys() & self._placed
         }
         self._failures: list[str] = []
+        self._plans: list[PlanRecord] = []
+        self.last_attempt: Attempt | None = None
+        """The latest to have ended."""
+        self.doing = ""
+        self.why_given_up = ""
 
     def carry_out(self, retries: int) -> StepGenerator:
-        first_plan = len(self._plan_log.plans)
         try:
             return (yield from self._pursue(retries))
         finally:
-            for record in self._plan_log.plans[first_plan:]:
+            for record in self._plans:
                 record.reached = self._tracker.meets(self.target)
 
     def _pursue(self, retries: int) -> StepGenerator:
@@ -114,7 +121,8 @@ class PlanExecutor:
                 return False
             covered = next_attempt(steps, self._book, self._planning.world)
             yield from self._prepare(covered[-1])
-            record = yield from self._controller.attempt(self._subgoal(covered))
+            self.doing = str(covered[-1])
+            self.last_attempt = record = yield from self._controller.attempt(self._subgoal(covered))
             if record.outcome == "done" and record.end > record.start:
                 self._plan_log.stations = covered[-1].recipe.beside
                 self._plan_log.stations_tick = record.end
@@ -124,16 +132,28 @@ class PlanExecutor:
                 steps = []
                 reason = self._note_failure(covered, record)
                 if len(self._failures) > retries:
+                    self.why_given_up = f"It had no retries left after {reason}"
                     return False
         return True
 
-    def _prepare(self, step: Step) -> Generator[StepCommand, None, None]:
+    def _prepare(self, step: Step) -> Generator[Yielded, None, None]:
         world = self._planning.world
         moves = iter(()) if is_scripted(step.recipe, world) else world.preparation(step, self._tracker.state)
         for first in islice(moves, 1):
             yield from self._controller.attempt(
                 Subgoal(f"equip to {step}", "equip", None, {}, routine=chain([first], moves))
             )
+
+    def _resume(
+        self, covered: list[Step], held_before: Mapping[str, int]
+    ) -> Generator[Yielded, None, Failure | None]:
+        """A rule may have used up the step's ingredients, or taken another tool in hand."""
+        uses = sum((Counter(step.uses(self._book)) for step in covered), Counter[str]())
+        for item, count in uses.items():
+            if (left := self._tracker.level(item)) < min(count, held_before.get(item, 0)):
+                return "missing_ingredient", f"It takes {count} {item}, and a rule left {left}."
+        yield from self._prepare(covered[-1])
+        return None
 
     def _held(self) -> dict[str, int]:
         totals = self._tracker.totals
@@ -162,9 +182,11 @@ class PlanExecutor:
         except UnobtainableError as error:
             record = self._controller.record(Subgoal(f"plan for {goal}", "plan", None, {}))
             record.outcome = "no_plan"
-            record.explanation = str(error)
+            record.explanation = self.why_given_up = str(error)
+            self.last_attempt = record
             return []
-        self._plan_log.plans.append(PlanRecord(goal, [*map(str, steps)], self._controller.tick, reason))
+        self._plans.append(PlanRecord(goal, [*map(str, steps)], self._controller.tick, reason))
+        self._plan_log.plans.append(self._plans[-1])
         return steps
 
     def _subgoal(self, covered: list[Step]) -> Subgoal:
@@ -183,12 +205,13 @@ class PlanExecutor:
             routine=planning.world.routine(step, self._tracker.state) if scripted else None,
             recipe=recipe.name,
             obstacle=self._watch_tools(step) if step.kind == "gather" and recipe.needs else None,
+            resume=partial(self._resume, covered),
         )
 
-    def _watch_tools(self, step: Step) -> Callable[[], tuple[str, str] | None]:
+    def _watch_tools(self, step: Step) -> Callable[[], Failure | None]:
         carried = [group for group in step.recipe.needs if self._placed.keys().isdisjoint(group)]
 
-        def lost_tool() -> tuple[str, str] | None:
+        def lost_tool() -> Failure | None:
             for group in carried:
                 if not any(map(self._tracker.level, group)):
                     return "missing_tool", f"It needs {' or '.join(group)}, and no longer holds one."

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, model_serializer, model_validator
+from pydantic import BeforeValidator, Field, model_serializer, model_validator
 
 from agent_runtime.contracts import AnyCase, Settings
 from agent_runtime.contracts.settings import Count, SetupKeys, lowered
@@ -12,8 +12,16 @@ from agent_runtime.formats.yaml_files import plain_key
 
 ACTIONS = ("obtain", "skill", "prompt", "steps")
 MAX_REPEATS = 10_000
-Condition = Annotated[dict[str, Annotated[Count, Field(ge=1, le=10**9)]], AnyCase]
-"""The least of each item to hold, or of each event to have counted."""
+
+
+def _as_pairs(given: Any) -> Any:
+    if isinstance(given, list):
+        raise ValueError("put a list of conditions under `any` or `all`")
+    return {given: True} if isinstance(given, str) else given
+
+
+Condition = Annotated[dict[str, Any], AnyCase, BeforeValidator(_as_pairs)]
+"""What is in it depends on the world, so `conditions.py` checks that."""
 Steps = Annotated[Count, Field(ge=1, le=MAX_HORIZON)]
 Location = tuple[int | str, ...]
 
@@ -45,6 +53,7 @@ class ScriptStep(_Keys):
     repeat: Count = Field(default=1, ge=1, le=MAX_REPEATS)
     if_: Condition = Field(default_factory=dict, alias="if")
     unless: Condition = Field(default_factory=dict)
+    else_: list["ScriptStep"] = Field(default_factory=list, alias="else")
     retries: Count | None = Field(default=None, ge=0, le=1000)
     on_failure: Annotated[Literal["stop", "continue"], AnyCase] = "stop"
     fallback: list["ScriptStep"] = Field(default_factory=list)
@@ -65,6 +74,10 @@ class ScriptStep(_Keys):
             raise ValueError(
                 "on_failure takes stop, continue or a list, so begin each of its steps with `- `"
             )
+        if isinstance(given, dict) and isinstance(given.get("else"), dict):
+            raise ValueError("else takes a list, so begin each of its steps with `- `")
+        if isinstance(given, dict) and "when" in given and "when" not in cls.model_fields:
+            raise ValueError("`when` belongs to one of the script's `rules`. A step has `if`")
         if keys and isinstance(given[keys[0]], list):
             return {("fallback" if key == keys[0] else key): value for key, value in given.items()}
         return given
@@ -77,6 +90,8 @@ class ScriptStep(_Keys):
             raise ValueError("`version` goes with `skill`")
         if self.keep_memory and not (self.skill or self.prompt):
             raise ValueError("`keep_memory` goes with `skill` or `prompt`")
+        if self.else_ and not (self.if_ or self.unless):
+            raise ValueError("`else` goes with `if` or `unless`")
         if self.prompt and not (self.until or self.max_steps):
             raise ValueError("a prompt would never end. Give it `until` or `max_steps`")
         return self
@@ -88,9 +103,20 @@ class ScriptStep(_Keys):
     def walk(self, *location: int | str) -> Iterator[tuple[Location, "ScriptStep"]]:
         """This step and all within it."""
         yield location, self
-        for key, inner in (("steps", self.steps or []), ("on_failure", self.fallback)):
+        for key, inner in (("steps", self.steps or []), ("else", self.else_), ("on_failure", self.fallback)):
             for index, step in enumerate(inner):
                 yield from step.walk(*location, key, index)
+
+
+class Rule(ScriptStep):
+    """A step that interrupts the others whenever its condition holds."""
+
+    when: Condition = Field(min_length=1)
+    on_failure: Annotated[Literal["stop", "continue"], AnyCase] = "continue"
+    cooldown: Count = Field(default=0, ge=0, le=MAX_HORIZON)
+    """How many steps it is ignored for, after it has ended."""
+    urgent: bool = False
+    """Whether it comes before the world's needs."""
 
 
 class Script(_Keys):
@@ -103,6 +129,7 @@ class Script(_Keys):
     horizon: Steps | None = None
     survival: list[Annotated[str, AnyCase]] | None = None
     """The needs that may interrupt. All of the world's, unless it says."""
+    rules: list[Rule] = Field(default_factory=list)
     steps: list[ScriptStep] = Field(min_length=1)
 
     @model_validator(mode="before")
@@ -116,8 +143,9 @@ class Script(_Keys):
         }
 
     def walk(self) -> Iterator[tuple[Location, ScriptStep]]:
-        for index, step in enumerate(self.steps):
-            yield from step.walk("steps", index)
+        for key, steps in (("steps", self.steps), ("rules", self.rules)):
+            for index, step in enumerate(steps):
+                yield from step.walk(key, index)
 
     def definition(self) -> dict[str, Any]:
         return self.model_dump(mode="json", by_alias=True, exclude_defaults=True)

@@ -14,7 +14,7 @@ from agent_runtime.contracts import AgentRuntimeError
 from agent_runtime.contracts.settings import MAX_PROBLEMS_LISTED, describe_problem
 from agent_runtime.formats import user_files, yaml_files
 from agent_runtime.formats.yaml_files import Place
-from agent_runtime.planning.script.model import Location, Script, ScriptStep
+from agent_runtime.planning.script.model import Location, Rule, Script, ScriptStep
 from latent_store import MissingError
 
 
@@ -84,19 +84,20 @@ def _problem(model: type[BaseModel], problem: Any, place: Place, within: Locatio
     """A key is named from its own step, since the line says which step that is."""
     location = tuple("on_failure" if part == "fallback" else part for part in problem["loc"])
     cut = len(_step_of(location))
-    text = describe_problem(ScriptStep if cut else model, problem | {"loc": location[cut:]})
+    step_model = Rule if cut == 2 and location[0] == "rules" else ScriptStep
+    text = describe_problem(step_model if cut else model, problem | {"loc": location[cut:]})
     return f"{_where(place, (*within, *location))}: {text}"
 
 
 def _step_of(location: Location) -> Location:
     end = 0
-    while location[end : end + 1] in (("steps",), ("on_failure",)) and len(location) > end + 1:
+    while len(location) > end + 1 and location[end] in ("steps", "rules", "else", "on_failure"):
         end += 2
     return location[:end]
 
 
 def _where(place: Place, location: Location) -> str:
     numbers = [str(int(index) + 1) for index in _step_of(location)[1::2]]
-    return (
-        f"{place}, step {'.'.join(numbers)}" if place.node is None and numbers else str(place.at(*location))
-    )
+    if place.node is None and numbers:
+        return f"{place}, {'rule' if location[0] == 'rules' else 'step'} {'.'.join(numbers)}"
+    return str(place.at(*location))

@@ -19,11 +19,15 @@ _VIGNETTE = 1 - np.exp(-0.5 * _SQUARED_RADII / 0.25)
 @lru_cache(maxsize=256)  # More than a day has steps of light.
 def lit_tiles(daylight: float) -> np.ndarray:
     """The map's tiles by day, as `tile_rows`, indexed [asleep, sprite, material]."""
-    tiles = np.stack([map_tiles()] * 2)
-    nothing = np.zeros((1, tiles[0].size // 3))
-    for asleep in (False, True):
-        _light(tiles[int(asleep)].reshape(1, -1), nothing, nothing, daylight, asleep)
-    return tile_rows(tiles)
+    return tile_rows(np.stack([lit(map_tiles(), daylight, asleep) for asleep in (False, True)]))
+
+
+def lit(tiles: np.ndarray, daylight: float, asleep: bool) -> np.ndarray:
+    """A copy of tiles shaped (..., 3), in that light and without the night's noise."""
+    copy = tiles.copy()
+    nothing = np.zeros((1, copy.size // 3))
+    _light(copy.reshape(1, -1), nothing, nothing, daylight, asleep)
+    return copy
 
 
 def darken(frame: np.ndarray, daylight: float, asleep: bool, stream: np.random.Generator) -> None:

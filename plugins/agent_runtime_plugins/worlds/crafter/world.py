@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from agent_runtime.contracts import Control, RecipeBook, World
-from agent_runtime_plugins.worlds.crafter import names, needs, recipes, setup
+from agent_runtime.contracts import AgentState, Control, RecipeBook, World
+from agent_runtime_plugins.worlds.crafter import conditions, names, needs, recipes, setup
 
 if TYPE_CHECKING:
     import gymnasium
@@ -48,6 +48,7 @@ class CrafterWorld(World):
     demo_task = "collect_wood"
     items = names.ITEMS
     needs = needs.NEEDS
+    conditions = conditions.CONDITIONS
     damage_weights = MappingProxyType({"damage": 1 / names.RULES["items"]["health"]["max"]})
     replays = True
 
@@ -79,6 +80,18 @@ class CrafterWorld(World):
 
     def recipes(self) -> RecipeBook:
         return recipes.book()
+
+    def cause_of_death(self, state: AgentState) -> str:
+        # A subclass's own environment may draw, or kill, in other ways.
+        return "" if self._overrides("make") else conditions.cause_of_death(state)
+
+    def info_reader(self, setup: Any) -> Callable[[Any, Mapping[str, Any] | None], Mapping[str, Any]]:
+        from agent_runtime_plugins.worlds.crafter.stock_info import StockInfoReader
+
+        return StockInfoReader(setup.inventory).read
+
+    def idle_action(self) -> int:
+        return _NOOP
 
     def replay(self, env: Any, actions: Sequence[Any]) -> tuple[Any, dict[str, Any]]:
         env.skip(actions[:-1])

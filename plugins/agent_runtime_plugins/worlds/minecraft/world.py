@@ -100,6 +100,9 @@ class _Minecraft(World):
 
         return MinecraftEnv(partial(self._launch, setup), setup, self.settings, self.library == "minestudio")
 
+    def idle_action(self) -> Any:
+        return actions.pressing()
+
     def to_world_action(self, action: np.ndarray, mask: Iterable[str]) -> Any:
         return actions.to_keys(action, set(mask))
 
