@@ -1,15 +1,24 @@
 """`plan`, `run` and `improve`."""
 
+import logging
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from agent_runtime.cli import options, output, planning_reports
 from agent_runtime.cli.request_options import from_request
 from agent_runtime.cli.session import opened
+from agent_runtime.contracts import AgentRuntimeError
 from agent_runtime.requests.commands import ImproveRequest, PlanGoalRequest, RunRequest
+
+if TYPE_CHECKING:
+    from agent_runtime.planning.records import Outcome
+    from agent_runtime.planning.results import RunResult
+    from agent_runtime.runtime import Runtime
+
+log = logging.getLogger(__name__)
 
 
 @from_request
@@ -33,28 +42,77 @@ def run(
     context: typer.Context,
     request: RunRequest,
     check: Annotated[bool, typer.Option("--check", help="Only check the script.")] = False,
+    show: Annotated[
+        str | None,
+        typer.Option(
+            metavar="EPISODE",
+            help="Print and film this one in place of the first: N from 0, first-failure or first-success.",
+        ),
+    ] = None,
+    replay: Annotated[
+        bool, typer.Option("--replay", help="SCRIPT is the number of a finished run, to report again.")
+    ] = False,
     workers: options.Workers = None,
     as_json: options.Json = False,
 ) -> None:
     """Play an episode script on unseen worlds."""
+    shown: Outcome | None = None
 
     def report(result: Any, video: Path | None = None) -> None:
         if as_json:
-            output.print_json(asdict(result))
+            output.print_json(asdict(result) | ({"shown": shown and asdict(shown)} if show else {}))
         else:
-            planning_reports.print_run(result, video)
+            planning_reports.print_run(result, shown, bool(show), video)
 
     with opened(context, workers, salvage=report) as runtime:
+        scripts = runtime.scripts
         if check:
-            checked = runtime.scripts.check(
-                request.script, planner=request.planner, backbone=request.backbone
-            )
+            checked = scripts.check(request.script, planner=request.planner, backbone=request.backbone)
         else:
-            result = runtime.execute(request)
+            from agent_runtime.media.outputs import keeping
+
+            result = _finished_run(runtime, request, show, replay)
+            with keeping(result):
+                shown = _shown(runtime, result, show)
+                video = request.save_video if shown else None
+                if shown and video and (show or replay):
+                    scripts.save_video(result.id, video, episode=shown.position)
     if check:
         output.print_either(as_json, checked, "The script is sound.")
     else:
-        report(result, request.save_video)
+        report(result, video)
+
+
+def _finished_run(runtime: "Runtime", request: RunRequest, show: str | None, replay: bool) -> "RunResult":
+    """What cannot be shown is refused before any episode is played."""
+    from agent_runtime.planning.scripts import episode_choice
+    from agent_runtime.requests import arguments
+
+    choice = episode_choice(show or 0)
+    arguments.video_destination(request.save_video)
+    if replay:
+        if not (request.script.isdecimal() and len(request.script) < 20):
+            raise AgentRuntimeError("With --replay, give the number of a run, as `run` printed it.")
+        return runtime.scripts.result(int(request.script))
+    if isinstance(choice, int) and choice >= request.episodes:
+        raise AgentRuntimeError(f"--show counts from 0, so it must be below the {request.episodes} episodes.")
+    if show and choice != 0 and request.save_video:
+        script = runtime.scripts.parsed(request.script).script
+        runtime.scripts.require_replay(runtime.catalog.world(runtime.catalog.world_name(script.world)))
+    return runtime.execute(request.model_copy(update={"save_video": None}) if show else request)
+
+
+def _shown(runtime: "Runtime", result: "RunResult", show: str | None) -> "Outcome | None":
+    """None, with a warning, if there is no such episode: a run with no failure is no error."""
+    from latent_store import MissingError
+
+    if not show:
+        return next(iter(runtime.scripts.outcomes(result.id, limit=1)), None)
+    try:
+        return runtime.scripts.outcome(result.id, show)
+    except MissingError as error:
+        log.warning("%s", error)
+        return None
 
 
 @from_request

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from agent_runtime.cli.output import print_table, printable
 from agent_runtime.cli.tuning_reports import print_rounds
 from agent_runtime.formats.figures import counted, score
-from agent_runtime.planning.records import credit
+from agent_runtime.planning.records import Outcome, credit
 
 if TYPE_CHECKING:
     from agent_runtime.planning.improve import ImproveResult
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from agent_runtime.planning.results import RunResult
 
 MAX_TIMELINE = 40
+MAX_CAUSES = 10
 
 
 def print_plan(plan: PlanResult, as_tree: bool) -> None:
@@ -75,23 +76,48 @@ def _print_tree(plan: PlanResult) -> None:
     Console(soft_wrap=True).print(root)
 
 
-def print_run(result: RunResult, video: Path | None) -> None:
-    print("The first episode")
+def _print_episode(outcome: Outcome, is_whole: bool) -> None:
+    print(f"Episode {outcome.position}, with seed {outcome.seed}")
+    timeline = outcome.timeline if is_whole else outcome.timeline[:MAX_TIMELINE]
     rows = [
         (
             f"{attempt.start}-{attempt.end}",
             attempt.step,
             attempt.what,
             _doer(attempt),
-            _spaced(attempt.outcome),
+            _spaced(attempt.outcome)
+            + (f". {attempt.explanation}" if is_whole and attempt.explanation else ""),
         )
-        for attempt in result.timeline[:MAX_TIMELINE]
+        for attempt in timeline
     ]
     print_table(("Time", "Step", "Doing", "By", "Outcome"), rows)
-    if len(result.timeline) > MAX_TIMELINE:
-        print(f"... and {len(result.timeline) - MAX_TIMELINE} more, which --json gives.")
+    if left_out := len(outcome.timeline) - len(timeline):
+        print(f"... and {left_out} more, which --show {outcome.position} gives.")
+    for plan in outcome.plans if is_whole else ():
+        print(printable(f"At {plan.start}, the plan for {plan.goal}: {', '.join(plan.steps)}. {plan.reason}"))
+    if outcome.reason:
+        print(printable(outcome.reason))
+    print()
 
-    print("\nAll tries")
+
+def _print_causes(result: RunResult) -> None:
+    print("\nCauses of failure")
+    rows = [
+        (cause.episodes, f"{cause.share:.0%}", _spaced(cause.kind), cause.step, cause.activity, cause.example)
+        for cause in result.causes[:MAX_CAUSES]
+    ]
+    print_table(("Episodes", "Share", "Cause", "Step", "Doing", "First episode"), rows)
+    if rest := result.causes[MAX_CAUSES:]:
+        print(
+            f"... and {counted(sum(cause.episodes for cause in rest), 'episode')} more, which --json gives."
+        )
+
+
+def print_run(result: RunResult, shown: Outcome | None, is_whole: bool, video: Path | None) -> None:
+    """An episode that `is_whole` comes with its explanations and plans."""
+    if shown:
+        _print_episode(shown, is_whole)
+    print("All tries")
     tries = [
         (
             activity.activity,
@@ -111,6 +137,8 @@ def print_run(result: RunResult, video: Path | None) -> None:
         for step in result.steps
     ]
     print_table(("Step", "Doing", "Reached", "Skipped", "Success"), steps)
+    if result.causes:
+        _print_causes(result)
 
     lost = f" ({result.lost} more were lost)" if result.lost else ""
     untuned = ", untuned" if result.untuned else ""

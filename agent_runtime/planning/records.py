@@ -117,5 +117,6 @@ class Outcome:
     def from_json(cls, stored: dict[str, Any]) -> "Outcome":
         lists = {"timeline": Attempt, "plans": PlanRecord, "entrances": Handover}
         built: dict[str, Any] = {key: [kind(**keys) for keys in stored[key]] for key, kind in lists.items()}
-        cause = stored.get("cause")
-        return cls(**stored | built | {"cause": cause and Cause(**cause)})
+        if stored.get("cause"):
+            built["cause"] = Cause(**stored["cause"])
+        return cls(**stored | built)

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from statistics import mean, median
 from typing import Any
 
@@ -42,6 +42,20 @@ class ActivityRate:
 
 
 @dataclass(frozen=True)
+class CauseRate:
+    """The episodes that failed in one way, at one thing."""
+
+    kind: str
+    step: int
+    activity: str
+    episodes: int
+    share: float
+    """Of all episodes."""
+    example: int
+    """The position of the first."""
+
+
+@dataclass(frozen=True)
 class RunResult:
     """What `run` returns."""
 
@@ -68,6 +82,8 @@ class RunResult:
     """Of the first episode, which the video shows."""
     frames_per_second: int
     provenance: dict[str, Any] | None = None
+    causes: list[CauseRate] = field(default_factory=list)
+    """Of failure, the commonest first."""
 
 
 def summed_up(
@@ -99,7 +115,20 @@ def summed_up(
         timeline=outcomes[0].timeline,
         frames_per_second=compiled.world.frames_per_second,
         provenance=compiled.provenance.record,
+        causes=cause_rates(outcomes),
     )
+
+
+def cause_rates(outcomes: Sequence[Outcome]) -> list[CauseRate]:
+    alike = defaultdict(list)
+    for outcome in outcomes:
+        if outcome.cause:
+            alike[outcome.cause].append(outcome.position)
+    rates = [
+        CauseRate(cause.kind, cause.step, cause.activity, len(found), len(found) / len(outcomes), found[0])
+        for cause, found in alike.items()
+    ]
+    return sorted(rates, key=lambda rate: -rate.episodes)
 
 
 def _step_rate(index: int, what: str, outcomes: Sequence[Outcome]) -> StepRate:

@@ -22,7 +22,8 @@ def run_script(request: RunRequest, compiled: CompiledScript, context: RunContex
     key = request.resume_key(script=compiled.conditions(), backbone=None, planner=None, film=films)
     with context.run(key, script.name) as run:
         chosen = starts.for_report(request.seed, request.episodes)
-        outcomes = played(run, PLAYING, compiled.spec(films_first=films), chosen)
+        spec = compiled.spec(films_first=films, keeps_actions=compiled.world.replays)
+        outcomes = played(run, PLAYING, spec, chosen)
         result = results.summed_up(run.id, compiled, request.untuned, outcomes, run.lost)
 
         def conclude(transaction: Transaction) -> results.RunResult:

@@ -3,13 +3,17 @@
 from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from agent_runtime.contracts import AgentRuntimeError, Planner, UnknownNameError
+from pydantic import TypeAdapter
+
+from agent_runtime.contracts import AgentRuntimeError, Planner, UnknownNameError, World
 from agent_runtime.contracts.settings import lowered
 from agent_runtime.formats import user_files
+from agent_runtime.formats.yaml_files import plain_key
 from agent_runtime.library.tasks import TaskLibrary
 from agent_runtime.planning.records import Outcome
+from agent_runtime.planning.results import RunResult
 from agent_runtime.planning.run import PLAYING
 from agent_runtime.planning.script import parser
 from agent_runtime.planning.script.parser import ParsedScript
@@ -19,7 +23,27 @@ from agent_runtime.registry.catalog import Catalog
 from agent_runtime.requests import arguments
 from latent_store import Bank, MissingError
 
+if TYPE_CHECKING:
+    from agent_runtime.planning.script_agent import ScriptAgent
+
 ScriptSource = str | Path | Mapping[str, Any] | ParsedScript
+EpisodeChoice = int | str
+"""A position from 0, or one of `FIRST_WITH`."""
+FIRST_WITH = {"first-failure": False, "first-success": True}
+
+
+def episode_choice(given: EpisodeChoice) -> EpisodeChoice:
+    """As it may be typed."""
+    if not isinstance(given, str):
+        return arguments.row_id("episode", given)
+    word = plain_key(given).replace("_", "-")
+    if word.isdecimal() and len(word) < 10:
+        return int(word)
+    if word not in FIRST_WITH:
+        raise AgentRuntimeError(
+            f"An episode is a number from 0, {' or '.join(FIRST_WITH)}, and not {given!r:.100}."
+        )
+    return word
 
 
 class Scripts:
@@ -52,6 +76,28 @@ class Scripts:
         with self._bank.read() as transaction:
             return transaction.script_runs.get(arguments.row_id("run", run)).result
 
+    def result(self, run: int) -> RunResult:
+        """`get`, as `Runtime.run` returned it."""
+        return TypeAdapter(RunResult).validate_python(self.get(run))
+
+    def outcome(self, run: int, episode: EpisodeChoice) -> Outcome:
+        """`episode` is a position from 0, `first-failure` or `first-success`."""
+        choice = episode_choice(episode)
+        successes = self.get(run)["successes"]
+        if isinstance(choice, str):
+            if FIRST_WITH[choice] not in successes:
+                raise MissingError(f"Run {run} has no {choice.removeprefix('first-')}.")
+            found = self.outcomes(run, offset=successes.index(FIRST_WITH[choice]), limit=1)
+        else:  # Lost episodes leave gaps, so it may be listed earlier than its position says.
+            lost = self.get(run)["lost"]
+            listed = self.outcomes(run, offset=max(0, choice - lost), limit=lost + 1)
+            found = [outcome for outcome in listed if outcome.position == choice]
+        if not found:
+            raise MissingError(
+                f"Run {run} has no episode {choice}. It played {len(successes)}, counted from 0."
+            )
+        return found[0]
+
     def outcomes(self, run: int, *, offset: int = 0, limit: int | None = None) -> list[Outcome]:
         with self._bank.read() as transaction:
             found = transaction.script_runs.get(arguments.row_id("run", run))
@@ -70,10 +116,51 @@ class Scripts:
             )
         return self._bank.files.folder / name
 
-    def save_video(self, run: int, out: str | Path) -> None:
-        content = self.video(run).read_bytes()
+    def film(self, run: int, episode: EpisodeChoice) -> bytes:
+        """An MP4 with captions. Unless the run filmed that episode, it is played again from its actions."""
+        from agent_runtime.planning import replay
+
+        outcome = self.outcome(run, episode)
+        with self._bank.read() as transaction:
+            stored = transaction.script_runs.get(run)
+        if outcome.position == 0 and stored.video:
+            return self.video(run).read_bytes()
+        world = self._catalog.world(stored.result["world"])
+        self.require_replay(world)
+        return replay.film(world, stored.script.get("setup", {}), outcome)
+
+    @staticmethod
+    def require_replay(world: World) -> None:
+        if not world.replays:
+            raise AgentRuntimeError(
+                f"World {world.name!r} cannot play an episode again, so only a run's first is filmed."
+            )
+
+    def save_video(self, run: int, out: str | Path, *, episode: EpisodeChoice | None = None) -> None:
+        """Of that episode, or else the one that the run filmed."""
+        arguments.video_destination(out)
+        content = self.video(run).read_bytes() if episode is None else self.film(run, episode)
         with user_files.replacing(Path(out), user_files.VIDEO_SUFFIXES) as unfinished:
             unfinished.write_bytes(content)
+
+    def agent(
+        self,
+        script: ScriptSource | None,
+        prompt: str | None = None,
+        *,
+        planner: str | None = None,
+        backbone: str | None = None,
+        deterministic: bool | None = None,
+    ) -> "ScriptAgent":
+        """For `Runtime.agent`. A prompt is a script of one step, which lasts as long as the world allows."""
+        from agent_runtime.planning.script_agent import ScriptAgent
+
+        if script is None:
+            horizon = self._catalog.world(self._catalog.world_name(None)).script_horizon
+            text = arguments.prompt(text=prompt).text
+            script = {"name": "prompt", "steps": [{"prompt": text, "max_steps": horizon}]}
+        compiled = self.compiled(script, planner, backbone, False, True)
+        return ScriptAgent(compiled, deterministic, needs_info=prompt is None)
 
     def planner(self, name: str | None) -> Planner:
         return self._catalog.planner(name)
@@ -102,6 +189,12 @@ class Scripts:
             )
         is_file = parser.names_file(script)
         return parser.from_file(Path(script) if is_file else self.builtin_file(str(script)))
+
+    def from_network(self, script: str | Mapping[str, Any]) -> ScriptSource:
+        """YAML, keys, or a built-in's name. Text is never taken for a path."""
+        if not isinstance(script, str):
+            return script
+        return parser.from_text(script, "The script") if ":" in script else self.builtin_file(script)
 
     def builtin_file(self, name: str) -> Path:
         if lowered(name) not in self.builtin():

@@ -16,7 +16,7 @@ from dataclasses import dataclass
 from math import inf
 from typing import Annotated, Any, Self
 
-from pydantic import BeforeValidator, Field, RootModel, model_validator
+from pydantic import Field, RootModel, model_validator
 
 from agent_runtime.contracts import AgentRuntimeError, Count, Settings, UnknownNameError, validate
 from agent_runtime.formats.yaml_files import plain_key
@@ -28,13 +28,7 @@ OPERATORS = ("any", "all", "not")
 MAX_DEPTH = 16
 
 
-def _no_truth_value(given: Any) -> Any:
-    if isinstance(given, bool):
-        raise ValueError("expected a number")
-    return given
-
-
-_Number = Annotated[float, BeforeValidator(_no_truth_value), Field(ge=-1e9, le=1e9)]
+_Number = Annotated[float, Field(ge=-1e9, le=1e9)]
 _Least = RootModel[_Number]
 _LeastCount = RootModel[Annotated[Count, Field(le=10**9)]]
 
@@ -111,7 +105,8 @@ class ConditionChecker:
             bounds = validate(_Bounds, {plain_key(str(key)): given[key] for key in given}, name)
             self.check_least(name, _tidy(bounds.at_least or 0))
             return {key: _tidy(bound) for key, bound in bounds if bound is not None}
-        least = _tidy(validate(_LeastCount if name in self.counted else _Least, given, name).root)
+        model: Any = _LeastCount if name in self.counted else _Least
+        least = _tidy(validate(model, given, name).root)
         if least <= 0:
             raise AgentRuntimeError(
                 f"{name}: a number is the least that will do, and must be above 0. For none, write `false`."

@@ -44,6 +44,18 @@ def list_outcomes(host: TheHost, run: Number, page: Page) -> Any:
     return page.of(lambda offset, limit: host.runtime.scripts.outcomes(run, offset=offset, limit=limit))
 
 
+@router.get("/runs/{run}/episodes/{episode}", response_model=Outcome)
+def get_outcome(host: TheHost, run: Number, episode: str) -> Any:
+    """`episode` is a position from 0, `first-failure` or `first-success`."""
+    return host.runtime.scripts.outcome(run, episode)
+
+
+@router.get("/runs/{run}/episodes/{episode}/video", **FILE_REPLY)
+def film_episode(host: TheHost, run: Number, episode: str) -> Response:
+    """With captions, as MP4. The episode is played again from its actions."""
+    return Response(host.runtime.scripts.film(run, episode), media_type="video/mp4")
+
+
 @router.get("/runs/{run}/video", **FILE_REPLY)
 def get_film(host: TheHost, run: Number) -> Response:
     """The first episode with captions, as MP4."""
