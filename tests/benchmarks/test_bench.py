@@ -45,8 +45,10 @@ def test_pgt_reports_each_cell_and_resumes_from_its_files(cli):
 
 @pytest.mark.slow
 def test_stock_scores_by_the_games_own_counters(cli):
-    [row] = cli.json("bench", "stock", "--set", "tasks=[collect_wood]", "--set", "episodes=2")["rows"]
-    assert row["before"] > 3
+    settings = ("tasks=[collect_wood]", "scripts=[coal_run]", "episodes=2")
+    found = cli.json("bench", "stock", *(f"--set={setting}" for setting in settings))
+    assert found["rows"][0]["before"] > 3
+    assert found["scripts"][0]["run"]["mean"] > 0
 
 
 @pytest.mark.slow

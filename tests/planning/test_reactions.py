@@ -145,13 +145,13 @@ def test_a_failed_rule_ends_the_script_only_if_it_says_so(play):
         (
             {"until": {"wood": 5}, "steps": [CHOP | {"if": "ore"}]},
             {},
-            ("stalled", "1 steps until 5 wood"),
+            ("stalled", "1 step until 5 wood"),
             "was skipped .* wood at 1",
         ),
         (
             {"until": "ore", "steps": [CHOP], "max_steps": 3},
             {},
-            ("timed_out", "1 steps until ore"),
+            ("timed_out", "1 step until ore"),
             "ore at 0",
         ),
         ({"obtain": "9 ore", "max_steps": 4}, {}, ("timed_out", "obtain 9 ore"), "in gather 9 ore"),

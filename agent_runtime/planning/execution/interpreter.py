@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
 
+from agent_runtime.formats.figures import counted
 from agent_runtime.planning import goals
 from agent_runtime.planning.execution.plan_executor import PlanExecutor, PlanLog, PlanningContext
 from agent_runtime.planning.execution.progress import Watch
@@ -33,7 +34,7 @@ class _RuleFailedError(Exception):
 def title_of(step: ScriptStep) -> str:
     if step.obtain:
         return f"obtain {goals.described(step.obtain)}"
-    doing = step.skill or (f'"{step.prompt}"' if step.prompt else f"{len(step.steps or ())} steps")
+    doing = step.skill or (f'"{step.prompt}"' if step.prompt else counted(len(step.steps or ()), "step"))
     return f"{doing} until {conditions.described(step.until)}" if step.until else doing
 
 
