@@ -10,7 +10,7 @@ from gymnasium import spaces
 from agent_runtime.contracts import AgentRuntimeError, Observation
 from agent_runtime.contracts.errors import blaming, describe
 from agent_runtime.planning.execution.episode import ScriptActor, ScriptEpisode
-from agent_runtime.planning.records import Attempt, Outcome
+from agent_runtime.planning.records import Outcome
 from agent_runtime.planning.script_compiler import CompiledScript
 from agent_runtime.requests import arguments
 from agent_runtime.rollouts.environments import played_world
@@ -67,7 +67,7 @@ class ScriptAgent:
     @property
     def doing(self) -> str | None:
         """What the latest action was for, as the timeline puts it."""
-        acting: Attempt | None = self._episode.controller.acting if self._episode else None
+        acting = self._episode.controller.acting if self._episode else None
         return acting.what if acting and not self.done else None
 
     def act(self, observation: Any, info: Info = None) -> Any:

@@ -9,6 +9,7 @@ import pytest
 import toy_crafting
 from agent_runtime import AgentRuntimeError, Runtime
 from agent_runtime.rollouts import starts
+from agent_runtime_plugins.worlds.crafter.env import CrafterEnv
 
 BLANK = np.zeros(2, np.float32)
 
@@ -82,6 +83,19 @@ def test_an_error_is_not_taken_for_giving_up(shared_smithy):
         with pytest.raises(AgentRuntimeError, match=message):
             agent.act(BLANK, {"inventory": {}})
     assert not agent.done and followed(agent, smithy()).success
+
+
+def test_a_step_whose_ingredients_a_rule_has_used_is_planned_anew():
+    rule = {"when": {"steps": 1}, "prompt": "place a table", "max_steps": 1, "cooldown": 9}
+    with Runtime.open() as runtime:
+        agent = runtime.agent(script={"rules": [rule], "steps": [{"obtain": "wood_sword"}]})
+    frame, info = CrafterEnv().reset(seed=0)
+    doing = []
+    for wood in (3, 3, 1):
+        agent.act(frame, info | {"inventory": info["inventory"] | {"wood": wood}})
+        doing.append(agent.doing)
+    assert doing == ["craft 1 wood_sword at a table", 'when 1 steps: "place a table"', "gather 2 wood"]
+    assert agent.end(frame, info).timeline[0].outcome == "missing_ingredient"
 
 
 def test_it_follows_a_plan_in_the_unmodified_game():

@@ -19,6 +19,11 @@ def test_scripts_and_improvements_run_as_jobs(tmp_path, cli):
         assert (job["task"], job["result"]["success_rate"], job["result"]["episodes"]) == ("smithy:dig", 1, 5)
         [run] = client.runs()
         assert len(client.request("GET", f"/api/runs/{run.id}/episodes").json()) == 5
+        episodes = f"/api/runs/{run.id}/episodes"
+        assert client.request("GET", f"{episodes}/first-success").json()["reason"]
+        for path, message in [("first-failure", "has no failure"), ("1/video", "gives no pictures")]:
+            with pytest.raises(HostError, match=message):
+                client.request("GET", f"{episodes}/{path}")
 
         latent = toy_crafting.always(toy_crafting.DIG).tolist()
         job = client.wait(client.improve("9 ore", optimizer="given", settings={"latent": latent}).id)
