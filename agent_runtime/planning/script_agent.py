@@ -134,6 +134,7 @@ class ScriptAgent:
                 self._episode.observe(
                     observation, read, terminated or bool(read.get("terminated")), truncated
                 )
+            self._episode.tracker.knows_inventory = "inventory" in read or not self._world.items
             with blaming(f"The world {self._world.name!r}"):
                 self._episode.decide()
             if self._episode.command is None:

@@ -34,8 +34,8 @@ class ProgressTracker:
         self._items = world.items
         self._functions = functions
         self._values: dict[str, float] = {}
-        self.knows_inventory = "inventory" in info or not world.items
-        """A caller's own game may give no info at its start."""
+        self.knows_inventory = True
+        """A user's own game may give no info. Nothing interrupts then, since no vital can be read."""
 
     def update(self, observation: Any, info: Mapping[str, Any]) -> None:
         """After each of the world's steps."""
@@ -46,7 +46,6 @@ class ProgressTracker:
         state.inventory = inventory
         state.body = info.get("body", {})
         state.steps += 1
-        self.knows_inventory = "inventory" in info or not self._items
         self._values.clear()
         if events := info.get("events"):
             self.totals.update(events)

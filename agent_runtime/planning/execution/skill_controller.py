@@ -185,9 +185,11 @@ class SkillController:
         return self._interruptions[: self._interruptions.index(served) if served else None]
 
     def _is_due(self, interruption: Need | StandingRule) -> bool:
+        if not self.tracker.knows_inventory:
+            return False
         if isinstance(interruption, StandingRule):
             return interruption.is_due()
-        is_heeded = self.tracker.knows_inventory and self.tick >= self._ignored_until[interruption.name]
+        is_heeded = self.tick >= self._ignored_until[interruption.name]
         return is_heeded and interruption.arises(self.tracker.state)
 
     def _give_way(
