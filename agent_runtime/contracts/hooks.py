@@ -1,11 +1,11 @@
-"""The pluggy hooks. They only announce classes; behaviour lives on the classes.
+"""The pluggy hooks. They only announce classes and functions; behaviour lives on those.
 
 Import heavy libraries inside the hook, so that they load only when that kind of plugin is wanted.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING
 
 import pluggy
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from agent_runtime.contracts.optimizer import Optimizer
     from agent_runtime.contracts.planner import Planner
     from agent_runtime.contracts.reward import RewardFunction
-    from agent_runtime.contracts.world import World
+    from agent_runtime.contracts.world import AgentState, World
 
 PROJECT = "agent_runtime"
 hookspec = pluggy.HookspecMarker(PROJECT)
@@ -57,6 +57,12 @@ def rewards() -> Iterable[type[RewardFunction]]:
 @hookspec
 def loggers() -> Iterable[type[Logger]]:
     """The loggers that this plugin adds."""
+    return ()
+
+
+@hookspec
+def conditions() -> Iterable[Callable[[AgentState], float]]:
+    """Functions that scripts may name in conditions. Each gives a number, or true or false."""
     return ()
 
 

@@ -8,7 +8,7 @@ from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import Any, TypeVar
 
-from agent_runtime.contracts import AgentRuntimeError, Backbone, Planner, UnknownNameError, World
+from agent_runtime.contracts import AgentRuntimeError, Backbone, Planner, Plugin, UnknownNameError, World
 from agent_runtime.contracts.settings import ignored_keys
 from agent_runtime.formats.yaml_files import plain_key
 from agent_runtime.planning import goals
@@ -38,6 +38,7 @@ class CompiledScript:
     backbone_name: str
     planner: Planner
     work: ScriptRollout
+    condition_plugins: Sequence[Plugin] = ()
 
     def spec(self, **changes: Any) -> RolloutSpec:
         work = replace(self.work, **changes)
@@ -47,7 +48,9 @@ class CompiledScript:
 
     @cached_property
     def provenance(self) -> Provenance:
-        return of_play(self.world, [self.work.script.setup], self.backbone, {}, [self.planner])
+        return of_play(
+            self.world, [self.work.script.setup], self.backbone, {}, [self.planner, *self.condition_plugins]
+        )
 
     def conditions(self) -> dict[str, Any]:
         """All that decides how its episodes go."""
@@ -105,10 +108,11 @@ def compile_script(
     chosen = needs if script.survival is None else script.survival
     by_need = {need: selector.for_need(needs[need]) for need in chosen}
     skill_table = SkillTable(selector.for_items(recipes), by_need, checker.by_skill)
-    work = ScriptRollout(
-        script, skill_table, PluginSpec.of(planner), selector.statistics_for(recipes, skill_table, aims)
-    )
-    return CompiledScript(name, world, selector.backbone, selector.backbone_name, planner, work)
+    statistics = selector.statistics_for(recipes, skill_table, aims)
+    functions = {name: type(plugin).function for name, plugin in checker.plugins.items()}
+    work = ScriptRollout(script, skill_table, PluginSpec.of(planner), statistics, functions)
+    plugins = list(checker.plugins.values())
+    return CompiledScript(name, world, selector.backbone, selector.backbone_name, planner, work, plugins)
 
 
 class _Checker:
@@ -126,6 +130,8 @@ class _Checker:
         counted = frozenset((*world.items, *world.events))
         self._conditions = ConditionChecker(self._name, counted, self._check_cap, parsed.at)
         self.by_skill: dict[tuple[str, int | None], SkillRef] = {}
+        self.plugins: dict[str, Any] = {}
+        """The conditions that are named, and that the world does not have."""
 
     def checked(self, steps: Sequence[AnyStep], within: Location) -> list[AnyStep]:
         """With goals as counts by item, and names as the world spells them."""
@@ -156,9 +162,15 @@ class _Checker:
         return step.model_copy(update=changes)
 
     def _name(self, given: str) -> str:
-        if plain_key(given) not in self._names:
-            raise UnknownNameError("item or event or condition", given, self._names.values())
-        return self._names[plain_key(given)]
+        name = plain_key(given)
+        if name in self._names:
+            return self._names[name]
+        added = self._catalog.names("condition")
+        if name not in added and not self._catalog.host.broken("condition"):
+            raise UnknownNameError("item or event or condition", given, [*self._names.values(), *added])
+        self._catalog.host.find("condition", name, self._names.values())  # It says what failed to load.
+        self.plugins[name] = self._catalog.build("condition", name)
+        return name
 
     def _check_cap(self, name: str, least: Any) -> None:
         if book := self._selector.world.recipes():

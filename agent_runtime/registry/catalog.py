@@ -163,7 +163,8 @@ class Catalog:
             )
 
     def _entries(self, kind: str) -> dict[str, dict[str, Any]]:
-        return {name: entry or {} for name, entry in getattr(self._config, f"{kind}s").items()}
+        entries = getattr(self._config, f"{kind}s", {})  # Conditions have no settings.
+        return {name: entry or {} for name, entry in entries.items()}
 
     def _source(self, kind: str, name: str) -> str:
         return f"{self._config.file}, {kind}s.{name}"

@@ -24,6 +24,7 @@ from agent_runtime.contracts import (
 )
 from agent_runtime.contracts.errors import describe, is_shutdown, suggestion
 from agent_runtime.registry.class_checks import fault_in
+from agent_runtime.registry.condition_functions import ConditionPlugin, as_plugin, fault_in_condition
 
 KINDS: dict[str, type[Plugin]] = {
     "world": World,
@@ -32,6 +33,7 @@ KINDS: dict[str, type[Plugin]] = {
     "planner": Planner,
     "reward": RewardFunction,
     "logger": Logger,
+    "condition": ConditionPlugin,
     "benchmark": Benchmark,
 }
 
@@ -113,8 +115,10 @@ class PluginHost:
         return self._classes[kind]
 
     def _admit(self, kind: str, announced: Any, source: str) -> None:
+        if kind == "condition":
+            announced = as_plugin(announced)
+        error = fault_in_condition(announced) if kind == "condition" else fault_in(announced, KINDS[kind])
         name = getattr(announced, "name", None)
-        error = fault_in(announced, KINDS[kind])
         if error is None and announced.name in self._classes[kind]:
             owner = self._classes[kind][announced.name].__module__
             error = f"The name is taken by {owner}. Give it another or, if they are one plugin, load it once."
