@@ -10,6 +10,7 @@ import pytest
 
 from agent_runtime import AgentRuntimeError
 from agent_runtime.planning.records import Cause, Outcome
+from latent_store import MissingError
 
 CHOP = {"skill": "chop", "max_steps": 1}
 DRINK = {"skill": "drink", "max_steps": 1}
@@ -169,6 +170,16 @@ def test_every_ending_has_a_reason(play, step, keys, cause, reason):
     outcome = play(CHOP, step, **keys)
     assert outcome.cause == (cause and Cause(cause[0], 2, cause[1]))
     assert re.search(reason, outcome.reason), outcome.reason
+
+
+def test_an_episode_that_is_not_there_is_named(shared_smithy):
+    run = shared_smithy.run({"steps": [{"obtain": "wood"}]}, episodes=3, memory=False).id
+    assert shared_smithy.scripts.outcome(run, "2").position == 2
+    for episode, message in [(3, "no episode 3"), ("First Failure", "has no failure")]:
+        with pytest.raises(MissingError, match=message):
+            shared_smithy.scripts.outcome(run, episode)
+    with pytest.raises(AgentRuntimeError, match="gives no pictures"):
+        shared_smithy.scripts.film(run, 1)
 
 
 def test_an_outcome_that_the_release_stored_still_opens():

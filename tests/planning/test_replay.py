@@ -10,7 +10,6 @@ import pytest
 
 from agent_runtime import AgentRuntimeError, Runtime
 from agent_runtime.planning import replay
-from latent_store import MissingError
 
 SCRIPT = """
 horizon: 25
@@ -55,13 +54,3 @@ def test_the_first_failure_is_printed_and_filmed(cli):
             replay.film(world, {}, outcomes[0])
         with pytest.raises(AgentRuntimeError, match="did not keep its actions"):
             replay.film(world, setup, replace(outcomes[0], actions=[]))
-
-
-def test_an_episode_that_is_not_there_is_named(shared_smithy):
-    run = shared_smithy.run({"steps": [{"obtain": "wood"}]}, episodes=3, memory=False).id
-    assert shared_smithy.scripts.outcome(run, "2").position == 2
-    for episode, message in [(3, "no episode 3"), ("First Failure", "has no failure")]:
-        with pytest.raises(MissingError, match=message):
-            shared_smithy.scripts.outcome(run, episode)
-    with pytest.raises(AgentRuntimeError, match="gives no pictures"):
-        shared_smithy.scripts.film(run, 1)
