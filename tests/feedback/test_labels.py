@@ -16,8 +16,9 @@ def said(runtime):
     return [(label.episode, label.label, label.other) for label in runtime.labels.of("walk")]
 
 
+@pytest.mark.parametrize(("preset", "played"), [("default", 64), ("pairwise", 0)])
 @pytest.mark.parametrize("way", ["marks", "comparisons"])
-def test_labels_alone_teach_a_task_with_no_reward(unscored, way):
+def test_labels_alone_teach_a_task_with_no_reward(unscored, way, preset, played):
     episodes = list(unscored.episodes("walk"))
     middle = np.median([toys.rightward(episode) for episode in episodes])
     for first, second in zip(episodes[::2], episodes[1::2], strict=True):
@@ -28,12 +29,31 @@ def test_labels_alone_teach_a_task_with_no_reward(unscored, way):
         else:
             for episode in (first, second):
                 unscored.labels.add(episode.id, "good" if toys.rightward(episode) > middle else "bad")
-    result = unscored.tune("walk", source="labels", rounds=2)
-    assert (result.promoted, result.before, result.training_episodes) == (False, None, 0)
+    result = unscored.tune("walk", source="labels", rounds=2, settings={"preset": preset})
+    assert (result.promoted, result.before, result.training_episodes) == (False, None, played)
+    assert result.reward_model.beats_chance if played else result.reward_model is None
     assert toys.judge_by(unscored, result.blind_trial, toys.rightward).state == "won"
     assert unscored.skill("walk").version == 1
     unscored.save_plot("walk", "curve.svg")
     assert "no reward" in Path("curve.svg").read_text()
+
+
+def test_suggested_pairs_are_unlabelled_and_teach_a_model_that_predicts_others(unscored):
+    episodes = {episode.id: episode for episode in unscored.episodes("walk")}
+    assert unscored.labels.check("walk").held_out_accuracy is None
+    asked = []
+    for _ in range(2):
+        for pair in unscored.labels.suggest("walk", 9):
+            first, second = (toys.rightward(episodes[number]) for number in pair.values())
+            unscored.labels.add(
+                label="better" if first > second else "worse" if first < second else "tie", **pair
+            )
+            asked += pair.values()
+    assert len(set(asked)) == 36 and len(unscored.labels.suggest("walk", 9)) == 2
+    fit = unscored.labels.check("walk")
+    assert fit.labels == 18 and fit.beats_chance and "18 labels" in str(fit)
+    with pytest.raises(AgentRuntimeError, match="count"):
+        unscored.labels.suggest("walk", 0)
 
 
 def test_the_optimizer_gets_exactly_the_labelled_pairs(open_toy):

@@ -13,7 +13,12 @@ TINY = {"steps": 2, "width": 4, "segment": 2}
     ("optimizer", "given", "used"),
     [
         ("pgt", {"preset": "published"}, {"epochs": 50, "learning_rate": 0.01, "batch_size": None}),
-        ("pgt", {}, {"kl": 0.05, "beta": None, "epochs": None, "rounds": 1, "episodes": 32}),
+        (
+            "pgt",
+            {"preset": "pairwise"},
+            {"kl": 0.05, "beta": None, "epochs": None, "rounds": 1, "episodes": 32},
+        ),
+        ("pgt", {}, {"kl": pytest.approx(0.05 / 8**0.5), "spread": None, "beta": None, "episodes": 32}),
         ("lora", {}, {"kl": 0.05, "rank": 8, "epochs": 2}),
         ("oracle", TINY, {"train": "latent", "depth": 2, "actor_rate": 0.003, "reward_epochs": None}),
     ],
@@ -31,7 +36,7 @@ def test_a_skill_stores_the_settings_that_made_it(open_toy, optimizer, given, us
     [
         ({"optimizer": "oracle", "settings": TINY | {"labels": 9}}, "has no use for labels"),
         ({"settings": {"rounds": 3}, "episodes": 8}, "uses rounds=1, not 3"),
-        ({"source": "labels", "episodes": 8}, "plays no episodes"),
+        ({"source": "labels", "episodes": 8, "settings": {"preset": "pairwise"}}, "plays no episodes"),
         ({"optimizer": "cma-es", "episodes": 8, "settings": {"population": 4}}, "may go unused"),
         ({"settings": {"preset": "adam", "learning_rate": 20}, "episodes": 32}, "overshot"),
         ({"episodes": 32}, None),

@@ -43,10 +43,12 @@ def test_only_the_pairs_that_decide_are_played(open_toy):
 
 
 @pytest.mark.parametrize(
-    ("rounds", "accuracy", "held"),
+    ("rounds", "accuracy", "scheduled"),
     [(None, 0.5, [1, 2, 3, 4, 5, 9]), (7, 0.5, [1, 2, 3, 4, 5, 6, 7]), (None, 0.7, list(range(1, 10)))],
 )
-def test_a_plateau_skips_to_the_last_round_unless_the_rounds_are_given(open_toy, rounds, accuracy, held):
+def test_a_plateau_skips_to_the_last_round_unless_the_rounds_are_given(open_toy, rounds, accuracy, scheduled):
+    numbers = []
+
     class Arrived(Optimizer):
         name = "arrived"
 
@@ -54,14 +56,14 @@ def test_a_plateau_skips_to_the_last_round_unless_the_rounds_are_given(open_toy,
             return Schedule(rounds=9, episodes=8, stops_at_plateau=True)
 
         def improve(self, this_round):
+            numbers.append(this_round.number)
             return Candidate(
                 toys.GO_RIGHT + this_round.number * (toys.GO_RIGHT > 0), {"held_out_accuracy": accuracy}
             )
 
     runtime = open_toy(plugins=[toys.plugin_of(optimizers=[Arrived])])
-    assert [
-        report.number for report in runtime.tune("walk", optimizer="arrived", rounds=rounds).rounds
-    ] == held
+    reports = runtime.tune("walk", optimizer="arrived", rounds=rounds).rounds
+    assert numbers == scheduled and [report.number - 1 for report in reports] == list(range(len(scheduled)))
 
 
 @pytest.mark.parametrize("optimizer", ["bc", "ipo", "kto", "lora", "naive"])
@@ -85,7 +87,7 @@ def test_every_objective_measures_whether_it_still_learns_and_trains_as_it_would
     assert np.array_equal(skill.latent, plain.latent) and skill.weights_file == plain.weights_file
 
 
-@pytest.mark.parametrize(("falls", "held"), [(False, list(range(1, 9))), (True, [1, 2, 3, 4, 8])])
+@pytest.mark.parametrize(("falls", "held"), [(False, list(range(1, 9))), (True, [1, 2, 3, 4, 5])])
 def test_without_that_measure_it_takes_a_clear_fall_to_end_the_rounds(open_toy, falls, held):
     class Adrift(Optimizer):
         name = "adrift"

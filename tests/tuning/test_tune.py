@@ -28,7 +28,7 @@ def seeds_of(batch_name):
         return [seed for (seed,) in connection.execute(query, [batch_name])]
 
 
-@pytest.mark.parametrize("preset", ["default", "published"])
+@pytest.mark.parametrize("preset", ["pairwise", "published"])
 @pytest.mark.parametrize("repeatable", [True, False])
 def test_pgt_improves_a_skill(open_toy, preset, repeatable):
     runtime = open_toy(config={"worlds": {"line": {"repeatable": repeatable}}})
@@ -40,7 +40,7 @@ def test_pgt_improves_a_skill(open_toy, preset, repeatable):
     assert first["held_out_accuracy"] > 0.8 and first["held_out_margin"] > 0 and first["kl"] > 0
     assert runtime.evaluate("walk").mean == result.after
     assert runtime.evaluate("walk", version=0).mean == result.before
-    assert (len(set(seeds_of("Round%"))) < 192) == (repeatable and preset == "default")
+    assert (len(set(seeds_of("Round%"))) < 192) == (repeatable and preset == "pairwise")
 
 
 def test_a_worse_candidate_is_kept_inactive_with_the_reason(open_toy):

@@ -10,7 +10,8 @@ const MARKS = [
   { value: "good", text: "Good", key: "G", codes: ["KeyG", "ArrowRight"] },
 ];
 const VERDICTS = { left: "better", right: "worse", tie: "tie", good: "good", bad: "bad" };
-const MODES = { pairs: "Compare two", marks: "Mark one", segments: "Compare segments" };
+const MODES = { pairs: "Compare two", suggested: "Suggested pairs", marks: "Mark one", segments: "Compare segments" };
+const MORE = { segments: "Draw more segments", suggested: "Suggest more pairs" };
 let mode = "pairs";
 
 export async function labellingTab(body, context) {
@@ -21,10 +22,11 @@ export async function labellingTab(body, context) {
     round.abort();
     round = new AbortController();
     const signal = AbortSignal.any([round.signal, context.signal]);
-    const items = await (mode === "segments" ? segmentItems : episodeItems)(context);
+    const items = await (({ segments: segmentItems, suggested: suggestedItems })[mode] ?? episodeItems)(context);
+    const note = mode === "suggested" ? h("p", fitOf(await get(context.url(["labels", "check"])))) : [];
     const card = h("section.card");
     [isWaiting, hasItems] = [false, items.length > 0];
-    fill(body, toolbar(context, load), card);
+    fill(body, toolbar(context, load), note, card);
     await judge(card, { items, answers: mode === "marks" ? MARKS : SIDES, save, finished, signal });
   }
 
@@ -36,7 +38,7 @@ export async function labellingTab(body, context) {
 
   function finished() {
     isWaiting = true;
-    if (mode === "segments" && hasItems) return h("div.stack.empty", button("Draw more segments", load, { primary: true }));
+    if (mode in MORE && hasItems) return h("div.stack.empty", button(MORE[mode], load, { primary: true }));
     const collect = () => context.submit("collect", { episodes: NEW_EPISODES, per_start: 2 });
     return h(
       "div.stack.empty",
@@ -58,6 +60,20 @@ async function episodeItems(context) {
   }));
 }
 
+async function suggestedItems(context) {
+  return (await get(context.url(["labels", "suggestions"]))).map((subject) => ({
+    subject,
+    videos: [subject.episode, subject.other].map((id) => url(["episodes", id, "export"])),
+  }));
+}
+
+function fitOf({ labels, held_out_accuracy: accuracy, interval }) {
+  if (accuracy === null) return "These pairs differ most. Later ones are chosen by what your labels leave unclear.";
+  const percent = (share) => `${Math.round(100 * share)}%`;
+  const verdict = interval[0] > 0.5 ? "That is better than chance." : "That may be chance, so label more.";
+  return `A model of your ${plural(labels, "label")} predicts ${percent(accuracy)} of those that it has not seen. ${verdict}`;
+}
+
 async function segmentItems(context) {
   return (await get(context.url(["segments"]))).map((subject) => {
     const video = (id, start) => url(["episodes", id, "export"], { start, steps: subject.segment_steps });
@@ -65,7 +81,7 @@ async function segmentItems(context) {
   });
 }
 
-/** Only offline optimizers learn from segments, so the user names one. */
+/** Offline optimizers are made for segments, so the user names one. */
 async function tuneFromLabels(context) {
   const options = { source: "labels", judge: "person" };
   if (mode !== "segments") return context.submit("tune", options);

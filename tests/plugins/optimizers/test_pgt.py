@@ -9,13 +9,15 @@ from unittest.mock import Mock
 import numpy as np
 import pytest
 import torch
+from scipy import stats
 
 import toys
 from agent_runtime import AgentRuntimeError
 from agent_runtime.contracts import Preferences, Round, Schedule
-from agent_runtime.learning import LatentScorer, LatentScores, scoring
-from agent_runtime_plugins.optimizers.pgt import pairwise
+from agent_runtime.learning import LatentScorer, scoring
+from agent_runtime_plugins.optimizers.pgt import pairwise, policy_gradient
 from agent_runtime_plugins.optimizers.pgt.loss import pgt_gradient, pgt_loss
+from agent_runtime_plugins.optimizers.pgt.natural_gradient import natural_direction
 from agent_runtime_plugins.optimizers.pgt.optimizer import Pgt
 
 BACKBONE = toys.Toy()
@@ -88,12 +90,12 @@ def test_kl_matches_a_computation_by_hand(episodes):
 
 
 @pytest.mark.parametrize(("number", "budget"), [(1, 0.05), (4, 0.0125)])
-def test_the_default_step_is_the_natural_gradient_at_the_kl_budget(episodes, number, budget):
+def test_the_pairwise_step_is_the_natural_gradient_at_the_kl_budget(episodes, number, budget):
     random = np.random.default_rng(0)
     this_round = Round(
         number, Schedule(4), None, BACKBONE, REFERENCE, episodes, PREFERENCES, None, {}, random
     )
-    latent = Pgt().improve(this_round).latent
+    latent = Pgt(Pgt.Settings(preset="pairwise")).improve(this_round).latent
 
     rows = np.array([slope(partial(log_ratio, episode), REFERENCE) for episode in episodes])
     fisher = rows.T @ rows
@@ -156,7 +158,36 @@ def test_the_natural_direction_solves_the_damped_fisher_system(size, dtype):
     rows = rng.normal(size=(12, size))
     gradient = rng.normal(size=12) @ rows
     fisher = rows.T @ rows
-    expected = -np.linalg.solve(fisher / fisher.diagonal().mean() + pairwise.DAMPING * np.eye(size), gradient)
-    scores = LatentScores(torch.zeros(12), torch.zeros(12), torch.tensor(rows, dtype=dtype))
-    direction = pairwise._natural_direction(scores, torch.tensor(gradient, dtype=dtype))
+    expected = np.linalg.solve(fisher / fisher.diagonal().mean() + 10 * np.eye(size), gradient)
+    direction = natural_direction(torch.tensor(rows, dtype=dtype), torch.tensor(gradient, dtype=dtype), 10)
     assert direction.numpy() == pytest.approx(expected, abs=1e-5)
+
+
+@pytest.mark.parametrize("micro_batch_steps", [None, 20])
+def test_credit_by_step_weighs_each_log_probability_by_its_advantage(
+    episodes, monkeypatch, micro_batch_steps
+):
+    backbone = toys.Toy()
+    backbone.micro_batch_steps = micro_batch_steps
+    stream = np.random.default_rng(2)
+    advantages = [stream.normal(size=len(episode)) for episode in episodes]
+    monkeypatch.setattr(policy_gradient, "step_advantages", lambda *_: advantages)
+    task = Mock(horizon=9)
+    this_round = Round(1, Schedule(), task, backbone, REFERENCE, episodes, PREFERENCES, None, {}, None)
+
+    def weighted(row, latent):
+        steps = zip(probabilities(episodes[row], latent), episodes[row].actions, advantages[row], strict=True)
+        return sum(advantage * math.log(chances[action]) for chances, action, advantage in steps)
+
+    exact = np.array([slope(partial(weighted, row), REFERENCE) for row in range(len(episodes))])
+    found = policy_gradient.gradients(this_round)
+    # The first three values reach the action without the memory, so no truncation affects them.
+    assert found.by_episode[:, :3].numpy() == pytest.approx(exact[:, :3], abs=1e-4)
+    monkeypatch.setattr(policy_gradient, "MIN_SPAN_STEPS", 9)
+    assert policy_gradient.gradients(this_round).by_episode.numpy() == pytest.approx(exact, abs=1e-4)
+
+    change, _ = policy_gradient.step(this_round, found, 0.03)
+    assert change @ found.by_episode.sum(0).numpy() > 0
+    assert 0.8 * 0.03 < kl_by_hand(episodes, REFERENCE + change) < 1.25 * 0.03
+    slopes = found.by_episode.numpy() @ change
+    assert found.slope_along(change) == pytest.approx(stats.ttest_1samp(slopes, 0).statistic, rel=1e-4)

@@ -1,9 +1,13 @@
 import copy
+from pathlib import Path
 
 import numpy as np
 import pytest
+import yaml
 
 from agent_runtime import Runtime
+from agent_runtime.contracts import Task
+from agent_runtime_plugins.worlds import crafter as crafter_world
 from agent_runtime_plugins.worlds.crafter import names
 from agent_runtime_plugins.worlds.crafter.env import CrafterEnv
 from agent_runtime_plugins.worlds.crafter.setup import Setup
@@ -58,3 +62,14 @@ def test_a_copy_of_an_environment_goes_on_as_the_original_does():
 def test_a_masked_action_becomes_a_noop():
     sleep, do = (np.array(names.ACTIONS.index(name)) for name in ("sleep", "do"))
     assert [CrafterWorld().to_world_action(action, ["sleep"]) for action in (sleep, do)] == [0, do]
+
+
+def test_no_built_in_task_trains_in_the_place_or_at_the_time_of_its_shifted_variant():
+    files = list(Path(crafter_world.__file__).with_name("tasks").glob("*.yaml"))
+    assert len(files) == 14
+    for file in files:
+        task = Task.model_validate(yaml.safe_load(file.read_text()))
+        shifted = task.shifted.setup
+        assert task.vary and all(
+            setup.get(key) != shifted[key] for setup in task.variations for key in ("start", "time")
+        )
