@@ -1,6 +1,7 @@
 """The default's rounds, on scores that are a known function of the latent."""
 
 from dataclasses import replace
+from itertools import cycle
 
 import numpy as np
 import pytest
@@ -109,10 +110,10 @@ def test_a_greedy_policy_is_searched_and_gets_the_gradient_if_that_shows_nothing
 
 @pytest.mark.parametrize(("rise", "level", "ends"), [(0, 100, True), (1, 100, False), (0, 0, False)])
 def test_rounds_end_once_a_large_gain_is_ruled_out(rise, level, ends):
-    noise = np.random.default_rng(0)
+    noise = cycle([-1, 1])
 
     def play(number, latents):
-        return scored_by(lambda _: level + rise * number + noise.normal())(number, latents)
+        return scored_by(lambda _: level + rise * number + next(noise))(number, latents)
 
     finals = [candidate.is_final for _, candidate in rounds(backbone_with(has_gradient=False), play, 8)]
     assert finals == [False] * 7 + [ends]

@@ -65,7 +65,7 @@ def improve(this_round: Round, first_kl: float, first_spread: float, may_leave_s
 def _search_step(this_round: Round, first_spread: float) -> tuple[np.ndarray, dict[str, float]]:
     state = this_round.state
     metrics = {"spread": first_spread * float(state["scale"])}
-    change, growth = latent_search.step(this_round.episodes)
+    change, growth = latent_search.step(this_round.episodes, state.get("step"))
     state["scale"] = np.minimum(state["scale"] * growth, max(1, MAX_SPREAD / first_spread))
     return change, metrics
 

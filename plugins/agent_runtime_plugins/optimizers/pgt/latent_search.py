@@ -10,6 +10,7 @@ from agent_runtime.contracts import Episode
 SPREAD_RATIO = 1.5
 """Pairs take turns at this much less and more than the spread, so that play shows which is better."""
 STEP_SHARE = 0.5
+AGREEMENT_RATE = 0.2
 MAX_GROWTH = 2.0
 
 
@@ -21,7 +22,7 @@ def perturbations(spread: float, count: int, size: int, random: np.random.Genera
     return np.stack([noise, -noise], 1).reshape(-1, size)[:count]
 
 
-def step(episodes: Sequence[Episode]) -> tuple[np.ndarray, float]:
+def step(episodes: Sequence[Episode], previous: np.ndarray | None) -> tuple[np.ndarray, float]:
     """A change of the latent toward the better of each pair, and by what to multiply the spread.
 
     It goes by ranks, so neither the reward's scale nor one wild score matters.
@@ -41,4 +42,14 @@ def step(episodes: Sequence[Episode]) -> tuple[np.ndarray, float]:
     best_ranks = ranks - leads + np.abs(leads)
     is_wide = lengths > np.median(lengths)
     lead_of_wide = best_ranks[is_wide].mean() - best_ranks[~is_wide].mean() if is_wide.any() else 0
-    return change.astype(np.float32), float(np.clip(math.exp(2 * lead_of_wide), 1 / MAX_GROWTH, MAX_GROWTH))
+    growth = math.exp(2 * lead_of_wide + AGREEMENT_RATE * _agreement(change, previous))
+    return change.astype(np.float32), float(np.clip(growth, 1 / MAX_GROWTH, MAX_GROWTH))
+
+
+def _agreement(change: np.ndarray, previous: np.ndarray | None) -> float:
+    """Their cosine, in standard errors. Steps that keep their direction are too short."""
+    if previous is None or not previous.any():
+        return 0.0
+    return float(change @ previous / np.linalg.norm(change) / np.linalg.norm(previous)) * math.sqrt(
+        len(change)
+    )
