@@ -49,7 +49,8 @@ def test_the_first_failure_is_printed_and_filmed(cli):
         setup = runtime.scripts.check("dusk.yaml")["setup"]
         assert any(attempt.what.startswith("when night") for attempt in outcomes[0].timeline)
         Path("again.mp4").write_bytes(replay.film(world, setup, outcomes[0]))
-        assert np.array_equal(frames_of("again.mp4"), frames_of(runtime.scripts.video(result["id"])))
+        errors = frames_of("again.mp4").astype(int) - frames_of(runtime.scripts.video(result["id"]))
+        assert abs(errors).mean(axis=(1, 2)).max() < 0.2  # The encoder does not repeat to the bit.
         with pytest.raises(AgentRuntimeError, match="went otherwise"):
             replay.film(world, {}, outcomes[0])
         with pytest.raises(AgentRuntimeError, match="did not keep its actions"):
