@@ -7,10 +7,11 @@ if TYPE_CHECKING:
     from agent_runtime.agent import Agent
     from agent_runtime.api.client import Client, HostError
     from agent_runtime.contracts import AgentRuntimeError
+    from agent_runtime.planning.script_agent import ScriptAgent
     from agent_runtime.runtime import Runtime
     from latent_store import BankError
 
-__all__ = ["Agent", "AgentRuntimeError", "BankError", "Client", "HostError", "Runtime"]
+__all__ = ["Agent", "AgentRuntimeError", "BankError", "Client", "HostError", "Runtime", "ScriptAgent"]
 
 _HOMES = {
     "Agent": "agent_runtime.agent",
@@ -19,6 +20,7 @@ _HOMES = {
     "Client": "agent_runtime.api.client",
     "HostError": "agent_runtime.api.client",
     "Runtime": "agent_runtime.runtime",
+    "ScriptAgent": "agent_runtime.planning.script_agent",
 }
 
 

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import closing
 from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, overload
 
 from agent_runtime.commands import Commands
 from agent_runtime.config import MAX_WORKERS, Config
@@ -70,6 +70,7 @@ if TYPE_CHECKING:
     from agent_runtime.planning.improve import ImproveResult
     from agent_runtime.planning.plan import PlanResult
     from agent_runtime.planning.results import RunResult
+    from agent_runtime.planning.script_agent import ScriptAgent
     from agent_runtime.planning.scripts import Scripts, ScriptSource
     from latent_store.upkeep import BankReport
 
@@ -361,6 +362,7 @@ class Runtime:
             records = transaction.runs.recorded_episodes(bound_task.lineage)
         return map(partial(episode_files.load, self.bank.files, bound_task.backbone), records)
 
+    @overload
     def agent(
         self,
         task: str,
@@ -368,13 +370,41 @@ class Runtime:
         *,
         backbone: str | None = None,
         deterministic: bool | None = None,
-    ) -> Agent:
-        """The active skill, or a given version. Version 0 is the untuned prompt.
+    ) -> Agent: ...
+
+    @overload
+    def agent(
+        self,
+        *,
+        script: ScriptSource | None = None,
+        prompt: str | None = None,
+        planner: str | None = None,
+        backbone: str | None = None,
+        deterministic: bool | None = None,
+    ) -> ScriptAgent: ...
+
+    def agent(
+        self,
+        task: str | None = None,
+        version: int | None = None,
+        *,
+        script: ScriptSource | None = None,
+        prompt: str | None = None,
+        planner: str | None = None,
+        backbone: str | None = None,
+        deterministic: bool | None = None,
+    ) -> Agent | ScriptAgent:
+        """Acts in your own loop: with a task's active skill or a given version, a script, or a prompt.
 
         It acts greedily if its backbone is deployed so, unless `deterministic` says otherwise.
         """
         from agent_runtime.agent import Agent
 
+        arguments.one_subject(task, version, script, prompt, planner)
+        if task is None:
+            return self.scripts.agent(
+                script, prompt, planner=planner, backbone=backbone, deterministic=deterministic
+            )
         bound_task, skill = self.skill_library.open(self.task_library.bound(task, backbone), version)
         return Agent(bound_task, skill, PolicyParams.of(skill, self.bank.files), deterministic)
 

@@ -161,10 +161,15 @@ class Reset(Restart):
 
 
 class NewSession(Restart):
-    """The skill to act with: the active one, unless a version is given."""
+    """Exactly one of a task, a script and a prompt. A task's active skill acts, unless a version is given."""
 
-    task: Name
+    task: Name | None = None
     version: Number | None = None
+    script: str | dict[str, Any] | None = Field(
+        default=None, description="YAML, its keys or a built-in's name."
+    )
+    prompt: Text | None = None
+    planner: Name | None = None
     deterministic: bool | None = Field(
         default=None, description="Whether to act greedily. Else as the backbone is deployed."
     )

@@ -244,15 +244,17 @@ class Client:
 
     def agent(
         self,
-        task: str,
+        task: str | None = None,
         version: int | None = None,
         *,
+        script: str | Mapping[str, Any] | None = None,
+        prompt: str | None = None,
+        planner: str | None = None,
         backbone: str | None = None,
         deterministic: bool | None = None,
     ) -> "RemoteAgent":
-        body = _given(
-            {"task": task, "version": version, "backbone": backbone, "deterministic": deterministic}
-        )
+        """A script is given as YAML, as its keys, or by a built-in's name."""
+        body = _given({name: value for name, value in locals().items() if name != "self"})
         return RemoteAgent(self, self._one(replies.Session, "POST", "/api/sessions", body))
 
     def request(self, method: str, path: str, **options: Any) -> httpx.Response:
@@ -311,12 +313,22 @@ class Client:
 
 
 class RemoteAgent:
-    """Like an `Agent`, with the policy on the host. Close it, or use it in a `with` block."""
+    """Like an `Agent` or a `ScriptAgent`, with the policy on the host. Close it, or use it in a `with` block."""
 
     def __init__(self, client: Client, session: replies.Session) -> None:
         self._client = client
         self.session = session
         self._path = f"/api/sessions/{session.id}"
+        self.doing: str | None = None
+        self.outcome: dict[str, Any] | None = None
+
+    @property
+    def done(self) -> bool:
+        return self.outcome is not None
+
+    @property
+    def success(self) -> bool:
+        return self.outcome is not None and self.outcome["success"]
 
     def reset(self, seed: int | None = None, *, rows: Sequence[int] | np.ndarray | None = None) -> None:
         chosen = np.asarray(rows)
@@ -324,13 +336,28 @@ class RemoteAgent:
         self._client.request(
             "POST", f"{self._path}/reset", json=_given({"seed": seed, "rows": indices.tolist()})
         )
+        self.doing = self.outcome = None
 
-    def act(self, observation: Any) -> Any:
-        content = observations.encode(observation)
+    def act(self, observation: Any, info: Mapping[str, Any] | None = None) -> Any:
+        reply = self._send("act", observation, info)
+        self.doing = reply.get("doing")
+        self.outcome = reply.get("outcome")
+        return reply["action"]
+
+    def end(
+        self, observation: Any, info: Mapping[str, Any] | None = None, *, terminated: bool = False
+    ) -> dict[str, Any]:
+        self.outcome = outcome = self._send("end", observation, info, terminated=terminated)
+        self.doing = None
+        return outcome
+
+    def _send(self, route: str, observation: Any, info: Mapping[str, Any] | None, **query: Any) -> Any:
         headers = {"Content-Type": "application/octet-stream"}
-        return self._client.request("POST", f"{self._path}/act", content=content, headers=headers).json()[
-            "action"
-        ]
+        if info is not None:
+            headers[observations.INFO_HEADER] = observations.encode_info(info)
+        content = observations.encode(observation)
+        path = f"{self._path}/{route}"
+        return self._client.request("POST", path, content=content, headers=headers, params=query).json()
 
     def close(self) -> None:
         try:

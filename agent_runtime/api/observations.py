@@ -2,9 +2,11 @@
 
 import io
 import json
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+from pydantic_core import to_jsonable_python
 
 from agent_runtime.contracts import AgentRuntimeError, Observation
 from agent_runtime.contracts.observations import from_leaves, leaves
@@ -12,6 +14,8 @@ from agent_runtime.formats import array_files
 
 MAX_MEGABYTES = 64
 MAX_DEPTH = 16
+INFO_HEADER = "Agent-Info"
+MAX_INFO_ARRAY_SIZE = 64
 _ZIP_MAGIC = b"PK"
 
 
@@ -46,6 +50,36 @@ def decode(body: bytes) -> Observation:
             'Send the bytes of a .npy or .npz file, or JSON such as {"observation": [0.1, 0.2]}.'
         ) from error
     return observation
+
+
+def encode_info(info: Mapping[str, Any]) -> str:
+    """For a header, and so without large arrays such as a map, which no script goes by."""
+    kept = {
+        key: value
+        for key, value in info.items()
+        if not isinstance(value, np.ndarray) or value.size <= MAX_INFO_ARRAY_SIZE
+    }
+    return json.dumps(to_jsonable_python(kept, fallback=_plain))
+
+
+def decode_info(body: bytes, header: str | None) -> dict[str, Any] | None:
+    """From the header if there is one, and else from a JSON body that `decode` has taken."""
+    try:
+        if header is not None:
+            info = json.loads(header)
+        elif body.startswith((np.lib.format.MAGIC_PREFIX, _ZIP_MAGIC)):
+            return None
+        else:
+            info = json.loads(body).get("info")
+    except (ValueError, RecursionError) as error:
+        raise AgentRuntimeError(f"The info is not JSON ({error}).") from error
+    if not isinstance(info, dict | None):
+        raise AgentRuntimeError("The info must be a JSON object, as the game's `step` gave it.")
+    return info
+
+
+def _plain(value: Any) -> Any:
+    return value.tolist() if isinstance(value, np.ndarray | np.generic) else None
 
 
 def _with_arrays(raw: Any) -> Observation:

@@ -234,18 +234,21 @@ class Trial(_Trial):
 
 
 class Session(Reply):
-    """An open session, and the skill that it acts with."""
+    """An open session, and the skill or the script that it acts with."""
 
     id: str
-    task: str
     backbone: str
-    version: int
+    task: str | None = None
+    version: int | None = None
+    script: str | None = None
 
 
 class Action(Reply):
-    """The world's action for one observation."""
+    """The world's action for one observation. A script's session also says how far it has come."""
 
     action: Any
+    doing: str | None = None
+    outcome: dict[str, Any] | None = Field(default=None, description="It is there once the script has ended.")
 
 
 class Control(Reply):

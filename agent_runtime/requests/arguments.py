@@ -63,3 +63,13 @@ def destination(path: str | Path | None, suffixes: Collection[str]) -> None:
 
 def video_destination(path: str | Path | None) -> None:
     destination(path, user_files.VIDEO_SUFFIXES)
+
+
+def one_subject(task: object, version: object, script: object, text: object, planner: object) -> None:
+    """What an agent is to play."""
+    if sum(given is not None for given in (task, script, text)) != 1:
+        raise AgentRuntimeError("Give exactly one of a task, a script and a prompt.")
+    if version is not None and task is None:
+        raise AgentRuntimeError("A version goes with a task. In a script, give it to the step.")
+    if planner is not None and script is None:
+        raise AgentRuntimeError("A planner goes with a script.")

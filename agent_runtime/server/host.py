@@ -6,6 +6,7 @@ from fastapi import Depends, Request
 
 from agent_runtime.agent import Agent
 from agent_runtime.feedback.live_play import LivePlay
+from agent_runtime.planning.script_agent import ScriptAgent
 from agent_runtime.runtime import Runtime
 from agent_runtime.server.sessions import Sessions
 from agent_runtime.server.supervisor import Supervisor
@@ -22,7 +23,9 @@ class Host:
         self.settings = runtime.config.server
         self.supervisor = Supervisor(runtime.bank, runtime.config, runtime.workers)
         idle_seconds = self.settings.session_idle_seconds
-        self.sessions: Sessions[Agent] = Sessions("session", self.settings.sessions, idle_seconds)
+        self.sessions: Sessions[Agent | ScriptAgent] = Sessions(
+            "session", self.settings.sessions, idle_seconds
+        )
         self.plays: Sessions[LivePlay] = Sessions("play", MAX_PLAYS, idle_seconds, LivePlay.close)
 
     def expire_idle(self, idle_seconds: float | None = None) -> None:
