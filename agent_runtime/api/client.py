@@ -313,7 +313,7 @@ class Client:
 
 
 class RemoteAgent:
-    """Like an `Agent` or a `ScriptAgent`, with the policy on the host. Close it, or use it in a `with` block."""
+    """An `Agent` or a `ScriptAgent` whose policy is on the host. Close it, or use it in a `with` block."""
 
     def __init__(self, client: Client, session: replies.Session) -> None:
         self._client = client

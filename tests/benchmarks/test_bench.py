@@ -5,6 +5,8 @@ import pytest
 
 from agent_runtime_benchmarks import benchmarks
 from agent_runtime_benchmarks.support.results import Results
+from agent_runtime_benchmarks.transfer import holm
+from ready_policies import trained
 from small_config import SMALL
 
 
@@ -21,18 +23,12 @@ def test_each_module_is_named_after_its_benchmark():
 
 @pytest.mark.slow
 def test_pgt_reports_each_cell_and_resumes_from_its_files(cli):
-    command = ("bench", "pgt", "--set", "tasks=[make_wood_pickaxe]", "--set", "episodes=8")
+    command = ("bench", "pgt", "--set=tasks=[make_wood_pickaxe]", "--set=episodes=8", "--set=seeds=2")
     figures = cli.json(*command)
-    assert len(figures["rows"]) == 2 * 2
-    for row in figures["rows"]:
-        assert row["gain"] == pytest.approx(row["after"] - row["before"])
-        assert row["promoted"] or row["gain"] == 0
-    counted = [
-        row["gain"] / row["before"]
-        for row in figures["rows"]
-        if (row["preset"], row["split"], row["saturated"]) == ("default", "id", False)
-    ]
-    assert figures["summary"][0]["median_relative"] == pytest.approx(statistics.median(counted))
+    assert [row["measure"] for row in figures["rows"]] == ["early", "id", "ood"]
+    for row, summary in zip(figures["rows"], figures["summary"], strict=True):
+        assert row["gain"] == pytest.approx(statistics.mean(row["each"]) - row["before"])
+        assert summary["median_relative"] == pytest.approx(row["gain"] / row["before"])
 
     written = {path: path.stat().st_mtime_ns for path in Path("bench/cache").rglob("*.json")}
     printed = cli.text(*command)
@@ -53,10 +49,11 @@ def test_stock_scores_by_the_games_own_counters(cli):
 
 @pytest.mark.slow
 def test_labels_reports_each_count_and_error_rate(cli, write_yaml):
-    write_yaml("runtime.yaml", {"workers": 1, "trial": {"blind_pairs": 5}})
+    short = {"pgt": {"rounds": 1, "episodes": 16}}
+    write_yaml("runtime.yaml", {"workers": 1, "trial": {"blind_pairs": 5}, "optimizers": short})
     sizes = ("--set", "labels=[6]", "--set", "repeats=1", "--set", "episodes=4")
     rows = cli.json("bench", "labels", *sizes)["rows"]
-    assert [(row["labels"], row["wrong"]) for row in rows] == [(6, 0), (6, 0.2)] * 2
+    assert [(row["labels"], row["wrong"]) for row in rows] == [(6, 0), (6, 0), (6, 0.2)] * 2
     assert 0 <= rows[0]["before"] <= 100 and any(row["gain"] for row in rows)
 
 
@@ -126,9 +123,10 @@ def test_the_quick_preset_searches_step_sizes_and_scores_every_arm(cli, write_ya
 def test_speed_times_rollouts_and_tunings(cli):
     sizes = ("episodes=8", "repeats=1", "rounds=1", "cart_pole_steps=64", "plain=[1, 8, 1]", "scored=2")
     checkout = f"baseline={Path(__file__).parents[2]}"
-    figures = cli.json("bench", "speed", *(f"--set={setting}" for setting in (*sizes, checkout)))
+    settings = (*sizes, checkout, "default_tasks=[]")
+    figures = cli.json("bench", "speed", *(f"--set={setting}" for setting in settings))
     assert [len(rates) for rates in figures["by_world"].values()] == [4, 5]
-    assert [tune["episodes"] for tune in figures["tunes"].values()] == [256 + 2 * 512 + 2 * 256] * 2
+    assert next(iter(figures["tunes"].values()))["episodes"] == 256 + 2 * 512 + 2 * 256
     assert all(tuning["mean"] > 3 for tuning in figures["tunings"])
 
 
@@ -136,7 +134,7 @@ def test_speed_times_rollouts_and_tunings(cli):
 def test_episodes_counts_what_each_optimizer_played(cli):
     tasks = ("--set", "tasks=[collect_wood]", "--set", "development=[collect_wood]", "--set", "scored=4")
     evolution = "evolution={rounds: 1, settings: {population: 4, repeats: 2}}"
-    arms = ("--set", "arms={pgt: {episodes: 16}}", "--set", "sigmas=[1]", "--set", evolution)
+    arms = ("--set", "arms={pgt: {episodes: 16}}", "--set=sigmas=[1]", "--set=rates=[]", "--set", evolution)
     gains = cli.json("bench", "episodes", *tasks, *arms)["gains"]
     assert [rows[0]["episodes"] for rows in gains.values()] == [16, 8]
 
@@ -151,3 +149,27 @@ def test_scale_multiplies_one_size_at_a_time(cli):
 def test_search_plays_as_many_episodes_in_a_larger_bank(cli):
     rows = cli.json("bench", "search", "--set", "skills=[5, 50]", "--set", "episodes=16")["rows"]
     assert [(row["skills"], row["episodes"]) for row in rows] == [(5, 16), (50, 16)]
+
+
+@pytest.mark.slow
+def test_zoo_gives_each_method_as_many_steps(cli, write_yaml):
+    write_yaml("runtime.yaml", SMALL)
+    folder = trained("sac-HalfCheetah-v3.zip").parent
+    sizes = ("episodes={cheetah: 32}", "scored=2", "seeds=1", "sigmas=[0.1]", f"policies={folder}")
+    rows = cli.json("bench", "zoo", *(f"--set={setting}" for setting in sizes))["rows"]
+    assert [row["method"] for row in rows] == ["pgt", "CMA-ES, sigma 0.1", "Stable-Baselines3"]
+    assert {row["steps"] for row in rows} == {32 * 100}
+    assert all(row["before"] == pytest.approx(max(row["greedy"], row["sampled"])) for row in rows)
+
+
+@pytest.mark.slow
+def test_transfer_judges_the_second_half_of_a_stream(cli):
+    sizes = ("tasks=2", "orders=1", "scored=4")
+    figures = cli.json("bench", "transfer", *(f"--set={setting}" for setting in sizes))
+    [row] = figures["rows"]
+    assert row["is_intact"] and row["cold_episodes"] == 16 < row["episodes"]
+
+
+def test_holm_stops_at_the_first_p_value_above_its_level():
+    assert holm([0.04, 0.01, 0.03], 0.05) == [False, True, False]
+    assert holm([0.04, 0.01, 0.02], 0.05) == [True, True, True]

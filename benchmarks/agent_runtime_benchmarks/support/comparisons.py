@@ -18,7 +18,8 @@ from agent_runtime_benchmarks.support.tables import percent, table
 
 # Crafter's nearest to the paper's six: wood, something to craft, mining, hunting, fighting and building.
 TASKS = ("collect_wood", "make_wood_pickaxe", "collect_coal", "place_furnace", "eat_cow", "defeat_skeleton")
-NATURAL = {"plugin": "pgt"}
+NATURAL = {"plugin": "pgt", "preset": "pairwise"}
+"""It learns from the same pairs of episodes as the objectives that it is compared with."""
 ADAM = {"plugin": "pgt", "preset": "adam"}
 DEVELOPMENT_SEED = 100
 DEVELOPMENT_TASKS = ("collect_coal", "make_wood_pickaxe", "place_furnace")
