@@ -123,9 +123,10 @@ class Commands:
         return result
 
     def improve(self, request: ImproveRequest) -> ImproveResult:
-        from agent_runtime.planning.improve import PlanTuner
+        from agent_runtime.planning.improve.loop import improve
 
-        return PlanTuner(request, self._tasks, self._catalog, self._config, self._context).execute()
+        self._context.executor.warm_up()
+        return improve(request, self._tasks, self._catalog, self._config, self._context)
 
     def require_pictures(self, bound_task: BoundTask, split: Split) -> None:
         look = outputs.FirstPicture(bound_task.task.variant(split).setup)

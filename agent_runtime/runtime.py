@@ -6,7 +6,7 @@ Methods import what is slow (torch, video, plots) themselves, so that reading th
 from __future__ import annotations
 
 import logging
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import closing
 from functools import cached_property, partial
 from pathlib import Path
@@ -57,7 +57,7 @@ from agent_runtime.tuning.evaluation import Evaluation
 from agent_runtime.tuning.idle import IdleTuning
 from agent_runtime.tuning.results import TuneResult
 from agent_runtime.tuning.search import SearchResult
-from latent_store import Activation, Bank, BankError, Skill
+from latent_store import Activation, Bank, BankError, Skill, Transaction
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
@@ -93,6 +93,7 @@ class Runtime:
         *,
         remote: bool = False,
         on_finish: OnFinish | None = None,
+        before_promotion: Callable[[Transaction], None] | None = None,
     ) -> None:
         """An executor that is `lent` is left open. `on_finish` gets a run's result in its last write."""
         self.config = config
@@ -111,7 +112,7 @@ class Runtime:
         self.blind_trials = BlindTrialLibrary(self.bank, tasks, self.archive)
         self.continual = IdleTuning(self.bank, tasks, config.trial)
         self._housekeeping = Housekeeping(self.bank, tasks)
-        context = RunContext(self.bank, self.executor, progress, workers, on_finish)
+        context = RunContext(self.bank, self.executor, progress, workers, on_finish, before_promotion)
         self._commands = Commands(config, self.catalog, tasks, self.skill_library, context)
 
     @cached_property
@@ -339,8 +340,9 @@ class Runtime:
 
     def improve(
         self,
-        goal: Items,
+        goal: Items | ScriptSource,
         *,
+        budget: int | None = None,
         world: str | None = None,
         skill: str | None = None,
         optimizer: str | None = None,
@@ -352,7 +354,7 @@ class Runtime:
         planner: str | None = None,
         backbone: str | None = None,
     ) -> ImproveResult:
-        """Tune the skill that fails most on the way to a goal, and keep it if the whole plan does better."""
+        """Improve the plan for a goal, or a script. A change is kept only if the whole plan does better."""
         return self.execute(ImproveRequest.of(locals()))
 
     def episodes(self, task: str, *, backbone: str | None = None) -> Iterable[Episode]:

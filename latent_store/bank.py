@@ -17,6 +17,7 @@ from latent_store.jobs import Jobs
 from latent_store.labels import Labels
 from latent_store.memory import PlanStatistics
 from latent_store.optimizer_states import OptimizerStates
+from latent_store.plans import Plans
 from latent_store.postgres import SCHEMES, Postgres
 from latent_store.postgres_urls import EXAMPLE, resembles_connection_string
 from latent_store.runs import Runs
@@ -40,6 +41,7 @@ class Transaction:
         self.improvements = Improvements(connection)
         self.script_runs = ScriptRuns(connection)
         self.memory = PlanStatistics(connection)
+        self.plans = Plans(connection)
         self.optimizer_states = OptimizerStates(connection)
 
 

@@ -28,6 +28,7 @@ def delete_task(bank: Bank, task: str, *, with_feedback: bool, dry_run: bool) ->
                 return sizes
             for run_id in connection.scalars(_unfinished_runs(task, runs.c.id)).all():
                 transaction.runs.finish(run_id)
+            transaction.plans.forget(task)
             _delete_rows(connection, task)
         for name in sizes:
             bank.files.remove(name)

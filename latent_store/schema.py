@@ -302,6 +302,19 @@ plan_memory = Table(
     Column("successes", _Whole, nullable=False),
 )
 
+plan_versions = Table(
+    "plan_versions",
+    metadata,
+    Column("key", _Text, primary_key=True),
+    Column("fingerprint", _Text, primary_key=True),
+    Column("version", _Whole, primary_key=True, autoincrement=False),
+    Column("name", _Text, nullable=False),
+    Column("skills", JSON, nullable=False),
+    Column("covering", JSON, nullable=False),
+    Column("ignored_needs", JSON, nullable=False),
+    _created_at(),
+)
+
 optimizer_states = Table(
     "optimizer_states",
     metadata,

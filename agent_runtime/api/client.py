@@ -162,7 +162,8 @@ class Client:
         """Queue a script, given as YAML, as its keys, or by a built-in's name."""
         return self._one(replies.Job, "POST", "/api/jobs", {"kind": "run", "script": script, **options})
 
-    def improve(self, goal: str | Mapping[str, int], **options: Any) -> replies.Job:
+    def improve(self, goal: str | Mapping[str, Any], **options: Any) -> replies.Job:
+        """`goal` may also be a built-in script's name, or a script's keys."""
         return self._one(replies.Job, "POST", "/api/jobs", {"kind": "improve", "goal": goal, **options})
 
     def compare(self, tasks: Sequence[str], optimizers: Sequence[str], **options: Any) -> replies.Job:

@@ -197,7 +197,7 @@ class LabelFit(Reply):
 
     labels: int
     held_out_accuracy: float | None
-    interval: tuple[float, float] | None
+    interval: list[float] | None
 
 
 class EpisodePair(Reply):

@@ -65,7 +65,9 @@ def submit(
             optimizers = [name for names in given.pop("optimizers", []) for name in names.split(",")]
             job = client.compare(task.split(","), optimizers, **given)
         elif kind == "improve":
-            job = client.improve(task, **given)
+            from agent_runtime.planning.script.parser import has_script_suffix
+
+            job = client.improve(_script(task) if has_script_suffix(task) else task, **given)
         else:
             job = client.submit(kind, task, **given)
         job = _followed(client, job.id) if wait else job

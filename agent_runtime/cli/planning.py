@@ -119,13 +119,21 @@ def _shown(runtime: "Runtime", result: "RunResult", show: str | None) -> "Outcom
 def improve(
     context: typer.Context,
     request: ImproveRequest,
+    undo: Annotated[bool, typer.Option("--undo", help="Take back the plan's latest improvement.")] = False,
     workers: options.Workers = None,
     as_json: options.Json = False,
 ) -> None:
-    """Tune the skill that a plan fails at most, and keep it if the whole plan does better."""
+    """Improve a plan or a script. A change is kept only if the whole plan does better."""
     with opened(context, workers) as runtime:
-        result = runtime.execute(request)
-    if as_json:
+        if undo:
+            version = runtime.scripts.undo_improvement(
+                request.goal, world=request.world, planner=request.planner, backbone=request.backbone
+            )
+        else:
+            result = runtime.execute(request)
+    if undo:
+        output.print_either(as_json, {"plan_version": version}, f"The plan is back at version {version}.")
+    elif as_json:
         output.print_json(asdict(result))
     else:
         planning_reports.print_improvement(result)

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from agent_runtime.cli.output import print_table, printable
-from agent_runtime.cli.tuning_reports import print_rounds
 from agent_runtime.formats.figures import counted, score
 from agent_runtime.planning.records import Outcome, credit
 
@@ -141,28 +140,52 @@ def print_run(result: RunResult, shown: Outcome | None, is_whole: bool, video: P
         _print_causes(result)
 
     lost = f" ({result.lost} more were lost)" if result.lost else ""
-    untuned = ", untuned" if result.untuned else ""
+    untuned = (
+        ", untuned" if result.untuned else f", version {result.plan_version}" * bool(result.plan_version)
+    )
     played = counted(result.episodes, "episode")
     print(f"\nRun {result.id} of {printable(result.script)}{untuned}: {played}{lost}")
     print(f"Endings: {_spaced(_counts(result.endings))}")
     print(f"Success rate: {score(result.success_rate, result.interval, 'success')} (95% interval)")
+    if result.score:
+        print(f"Score: {score(result.score.mean, result.score.interval, 'mean')} (95% interval)")
     if video:
         print(f"Wrote {video}")
 
 
 def print_improvement(result: ImproveResult) -> None:
-    rows = [(share.skill, share.failures, share.steps) for share in result.blame]
-    print_table(("Skill", "Episodes that it ended", "Time"), rows)
-    print(f"\nTuned {result.task} from where the plan reaches it")
-    print_rounds(result.rounds, "mean")
-    print(f"\nSuccess rate of the plan for {_counts(result.goal)} on unseen worlds, with 95% intervals")
-    print(f"  before  {score(result.before, result.before_interval, 'success')}")
-    print(f"  after   {score(result.after, result.after_interval, 'success')}")
-    if result.candidate_version is None:
-        print(f"\nNothing was stored. {result.reason}")
+    metric = result.metric
+    blame = [(share.skill, share.failures, share.steps) for share in result.blame]
+    print_table(("Skill", "Episodes that it ended, at first", "Time"), blame)
+    print()
+    turns = [
+        (
+            turn.number,
+            turn.change,
+            f"{turn.episodes:,}",
+            *(score(side.mean, None, metric) if side else "" for side in (turn.before, turn.after)),
+            "yes" if turn.kept else "no",
+        )
+        for turn in result.turns
+    ]
+    print_table(("Turn", "Change", "Episodes", "Trial, without", "Trial, with", "Kept"), turns)
+    measure = "Success rate" if metric == "success" else "Score"
+    print(f"\n{measure} of the plan for {printable(result.script)} on unseen worlds, with 95% intervals")
+    print(f"  before  {score(result.before, result.before_interval, metric)}")
+    print(f"  after   {score(result.after, result.after_interval, metric)}")
+    if result.promoted:
+        print(f"  gain    {score(result.gain, result.gain_interval, metric, '+')}")
+        kept = {task for turn in result.turns if turn.kept for task in turn.versions}
+        played = ", ".join(f"{task}@{version}" for task, version in result.skills.items() if task in kept)
+        if not result.plan_version:
+            print(f"\n{played} is now active.")
+        else:
+            print(
+                f"\nThe plan is now at version {result.plan_version}." + bool(played) * f" It plays {played}."
+            )
     else:
-        fate = "is now active" if result.promoted else "is kept, inactive"
-        print(f"\nVersion {result.candidate_version} {fate}. {result.reason}")
+        print(f"\nThe plan is as it was. {printable(result.reason)}")
+    print(f"Used {counted(result.episodes_used, 'episode')}, of {result.steps_used:,} steps.")
 
 
 def _doer(step: Any) -> str:

@@ -104,6 +104,8 @@ def _dependents(removal: Removal) -> list[str]:
         lines.append(f"Plans may use it to get {', '.join(removal.provides)}, and will do without it.")
     if removal.transfers:
         lines.append(f"These were copied from it, and stay whole: {', '.join(removal.transfers)}.")
+    if removal.plans:
+        lines.append(f"These improved plans play a skill of its: {', '.join(removal.plans)}.")
     if removal.jobs:
         lines.append(f"Removing it cancels these jobs: {', '.join(map(str, removal.jobs))}.")
     if removal.improving:

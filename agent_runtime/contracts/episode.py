@@ -40,6 +40,8 @@ class Episode:
     """Its number in the bank, by which labels name it."""
     perturbation: np.ndarray | None = field(default=None, repr=False)
     """What was added to the round's latent to play it, if the optimizer searches."""
+    advantages: np.ndarray | None = field(default=None, repr=False)
+    """Each step's, if this is part of a longer episode, whose later steps the host has allowed for."""
 
     def __len__(self) -> int:
         return len(self.actions)

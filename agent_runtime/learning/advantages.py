@@ -33,6 +33,9 @@ def step_advantages(
     The critic is a ridge regression of discounted returns on the backbone's `represent` and the time left.
     Each episode is judged by a critic that was fitted to other starts, since its own luck would be learnt.
     """
+    given = [episode.advantages for episode in episodes if episode.advantages is not None]
+    if len(given) == len(episodes):
+        return _centred(given)
     discount = discount_for(horizon)
     inputs = _critic_inputs([vectors[:-1] for vectors in represent(backbone, episodes, latent)], horizon)
     returns = [torch.tensor(_discounted(episode.rewards, discount)) for episode in episodes]
@@ -59,6 +62,10 @@ def step_advantages(
     estimates = [
         gae(episode.rewards, values[row], discount, GAE_LAMBDA) for row, episode in enumerate(episodes)
     ]
+    return _centred(estimates)
+
+
+def _centred(estimates: list[np.ndarray]) -> list[np.ndarray]:
     mean = np.concatenate(estimates).mean()
     return [estimate - mean for estimate in estimates]
 

@@ -29,6 +29,8 @@ class Removal:
     """Its unfinished jobs, which are cancelled."""
     improving: bool
     """Whether a host's idle tuning of it is suspended."""
+    plans: list[str]
+    """The improved plans that play a skill of its."""
 
 
 @dataclass(frozen=True)
@@ -130,4 +132,5 @@ def _described(transaction: Transaction, task: str) -> Removal:
         transfers=[f"{skill.task}@{skill.version}" for skill in transaction.skills.copies_of(task)],
         jobs=transaction.jobs.unfinished(task),
         improving=any(mark.state == "improving" for mark in transaction.improvements.of_task(task)),
+        plans=transaction.plans.playing(task),
     )

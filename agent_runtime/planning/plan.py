@@ -10,6 +10,7 @@ from agent_runtime.planning import goals
 from agent_runtime.planning.execution.plan_executor import next_attempt
 from agent_runtime.planning.memory import PlanStatistics
 from agent_runtime.planning.planner_guard import plan_for
+from agent_runtime.planning.script.model import Script, ScriptStep
 from agent_runtime.planning.selection import SkillSelector
 from agent_runtime.planning.skill_table import SkillRef, SkillTable, is_scripted
 from agent_runtime.registry.catalog import Catalog
@@ -73,7 +74,8 @@ def plan_goal(request: PlanGoalRequest, bank: Bank, tasks: TaskLibrary, catalog:
             log.info("Skills and memory are left out of this plan. %s", error)
         else:
             recipes = book.bearing_on(wanted)
-            skill_table = SkillTable(selector.for_items(recipes))
+            key = Script(world=name, steps=[ScriptStep(obtain=wanted)]).key
+            skill_table, _ = selector.improved(SkillTable(selector.for_items(recipes)), key)
             plan_statistics = selector.statistics_for(recipes, skill_table, [wanted])
     precedents = plan_statistics.precedents.get(goals.described(wanted), ())
     plan = plan_for(PlanRequest(wanted, held, book, plan_statistics.efforts, precedents), planner)
@@ -81,7 +83,7 @@ def plan_goal(request: PlanGoalRequest, bank: Bank, tasks: TaskLibrary, catalog:
     stock = Stock(book, held)
     steps = []
     for index, step in enumerate(plan.steps):
-        doer = next_attempt(plan.steps[index:], book, world)[-1]
+        doer = next_attempt(plan.steps[index:], book, world, skill_table.covering)[-1]
         skill_ref = (
             SkillRef()
             if is_scripted(doer.recipe, world)

@@ -8,8 +8,9 @@ from typing import Any
 
 from agent_runtime.planning.execution.interpreter import title_of
 from agent_runtime.planning.records import FAILURES, Attempt, Outcome
+from agent_runtime.planning.scoring import scored
 from agent_runtime.planning.script_compiler import CompiledScript
-from agent_runtime.runs.statistics import Interval, estimate
+from agent_runtime.runs.statistics import Estimate, Interval, estimate
 
 
 @dataclass(frozen=True)
@@ -84,6 +85,10 @@ class RunResult:
     provenance: dict[str, Any] | None = None
     causes: list[CauseRate] = field(default_factory=list)
     """Of failure, the commonest first."""
+    score: Estimate | None = None
+    """By the script's `judged_by`, if it has one."""
+    plan_version: int = 0
+    """How many improvements of the plan it played with."""
 
 
 def summed_up(
@@ -116,6 +121,8 @@ def summed_up(
         frames_per_second=compiled.world.frames_per_second,
         provenance=compiled.provenance.record,
         causes=cause_rates(outcomes),
+        score=estimate([*scored(script, outcomes).scores.values()]) if script.judged_by else None,
+        plan_version=compiled.plan.version,
     )
 
 

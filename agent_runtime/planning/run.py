@@ -38,16 +38,16 @@ def run_script(request: RunRequest, compiled: CompiledScript, context: RunContex
 
 
 def played(
-    run: Run, name: str, spec: RolloutSpec, chosen: Sequence[EpisodeStart], planned: int = 0
+    run: Run, name: str, spec: RolloutSpec, chosen: Sequence[EpisodeStart], planned: int = 0, stage: str = ""
 ) -> list[Outcome]:
-    """Plays what the batch still lacks."""
+    """Plays what the batch of this name still lacks. Progress is told under `stage`, or else that name."""
     bank = run.bank
     with bank.read() as transaction:
         outcomes = {
             outcome["position"]: Outcome.from_json(outcome)
             for outcome in transaction.script_runs.outcomes(run.id, name)
         }
-    with closing(run.play(name, name, spec, chosen, outcomes, planned)) as arrivals:
+    with closing(run.play(stage or name, name, spec, chosen, outcomes, planned)) as arrivals:
         for arrived in filter(None, arrivals):
             for film in filter(None, (result.video for result in arrived)):
                 run.save({"video": bank.files.add("videos", [film], ".mp4")[0]})

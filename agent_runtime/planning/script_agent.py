@@ -48,7 +48,7 @@ class ScriptAgent:
     def reset(self, seed: int | None = None) -> None:
         """Begin the script anew. With a seed, the same observations and info then give the same actions."""
         self._seed = arguments.seed(seed)
-        self._actor = ScriptActor(self._backbone, [self._seed], self._greedy)
+        self._actor = ScriptActor(self._backbone, [(0, self._seed)], self._greedy)
         self._read_info = self._world.info_reader(self._setup)
         self._episode: ScriptEpisode | None = None
         self._fault = ""
@@ -86,7 +86,7 @@ class ScriptAgent:
             suspecting([seen], "The agent was given", is_structured),
             torch_threads(1) if self._backbone.micro_batch_steps is None else nullcontext(),
         ):
-            [sampled] = self._actor.respond([command], [seen])
+            [sampled] = self._actor.to_actions(self._actor.respond([command], [seen]))
         return (
             command.world_action(self._world, sampled)
             if command

@@ -8,20 +8,29 @@ from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import Any, TypeVar
 
-from agent_runtime.contracts import AgentRuntimeError, Backbone, Planner, Plugin, UnknownNameError, World
+from agent_runtime.contracts import (
+    AgentRuntimeError,
+    Backbone,
+    Planner,
+    Plugin,
+    Recipe,
+    UnknownNameError,
+    World,
+)
 from agent_runtime.contracts.settings import ignored_keys
 from agent_runtime.formats.yaml_files import plain_key
 from agent_runtime.planning import goals
 from agent_runtime.planning.execution.rollout import ScriptRollout
 from agent_runtime.planning.script import parser
 from agent_runtime.planning.script.conditions import STEPS, ConditionChecker
-from agent_runtime.planning.script.model import Location, ScriptStep
+from agent_runtime.planning.script.model import JudgedBy, Location, ScriptStep
 from agent_runtime.planning.script.parser import ParsedScript
 from agent_runtime.planning.selection import SkillSelector
 from agent_runtime.planning.skill_table import SkillRef, SkillTable
 from agent_runtime.registry.catalog import Catalog
 from agent_runtime.registry.provenance import Provenance, of_play
 from agent_runtime.rollouts.messages import PluginSpec, RolloutSpec
+from latent_store.plans import PlanVersion
 
 AnyStep = TypeVar("AnyStep", bound=ScriptStep)
 
@@ -38,6 +47,11 @@ class CompiledScript:
     backbone_name: str
     planner: Planner
     work: ScriptRollout
+    plan: PlanVersion
+    active_skills: SkillTable
+    """What would play, if the plan had never been improved."""
+    recipes: Sequence[Recipe]
+    """All that its plans could use."""
     condition_plugins: Sequence[Plugin] = ()
 
     def spec(self, **changes: Any) -> RolloutSpec:
@@ -52,11 +66,8 @@ class CompiledScript:
             self.world, [self.work.script.setup], self.backbone, {}, [self.planner, *self.condition_plugins]
         )
 
-    def conditions(self) -> dict[str, Any]:
-        """All that decides how its episodes go."""
-        latents = b"".join(
-            skill_ref.params.identity for skill_ref in self.work.skill_table.skill_refs() if skill_ref.params
-        )
+    def fixed_conditions(self) -> dict[str, Any]:
+        """What decides how its episodes go, apart from the bank."""
         return {
             "script": self.work.script.definition(),
             "provenance": self.provenance.record,
@@ -65,10 +76,20 @@ class CompiledScript:
             "fingerprint": self.backbone.fingerprint,
             "sampling": self.backbone.sampling(),
             "planner": [self.planner.name, self.planner.settings.model_dump(mode="json")],
+        }
+
+    def conditions(self) -> dict[str, Any]:
+        """All that decides how its episodes go."""
+        latents = b"".join(
+            skill_ref.params.identity for skill_ref in self.work.skill_table.skill_refs() if skill_ref.params
+        )
+        return self.fixed_conditions() | {
             "skills": [
                 [skill_ref.key, list(skill_ref.mask), skill_ref.horizon]
                 for skill_ref in self.work.skill_table.skill_refs()
             ],
+            "covering": sorted(self.work.skill_table.covering),
+            "ignored_needs": sorted(self.work.skill_table.ignored_needs),
             "latents": hashlib.sha256(latents).hexdigest(),
             "memory": asdict(self.work.plan_statistics),
         }
@@ -102,17 +123,23 @@ def compile_script(
     rules = checker.checked(script.rules, ("rules",))
     horizon = script.horizon or world.script_horizon
     script = script.model_copy(update={"world": name, "horizon": horizon, "steps": steps, "rules": rules})
+    if script.judged_by:
+        script = script.model_copy(update={"judged_by": checker.judged_by(script.judged_by)})
 
     aims = [step.obtain for _, step in script.walk() if step.obtain]
     recipes = catalog.recipes(name).bearing_on(item for aim in aims for item in aim) if aims else []
     chosen = needs if script.survival is None else script.survival
     by_need = {need: selector.for_need(needs[need]) for need in chosen}
-    skill_table = SkillTable(selector.for_items(recipes), by_need, checker.by_skill)
+    by_prompt = selector.for_prompts(step.prompt for _, step in script.walk() if step.prompt)
+    active = SkillTable(selector.for_items(recipes), by_need, checker.by_skill, by_prompt)
+    skill_table, plan = selector.improved(active, script.key)
     statistics = selector.statistics_for(recipes, skill_table, aims)
     functions = {name: type(plugin).function for name, plugin in checker.plugins.items()}
     work = ScriptRollout(script, skill_table, PluginSpec.of(planner), statistics, functions)
     plugins = list(checker.plugins.values())
-    return CompiledScript(name, world, selector.backbone, selector.backbone_name, planner, work, plugins)
+    return CompiledScript(
+        name, world, selector.backbone, selector.backbone_name, planner, work, plan, active, recipes, plugins
+    )
 
 
 class _Checker:
@@ -136,6 +163,20 @@ class _Checker:
     def checked(self, steps: Sequence[AnyStep], within: Location) -> list[AnyStep]:
         """With goals as counts by item, and names as the world spells them."""
         return [self._step(step, (*within, index)) for index, step in enumerate(steps)]
+
+    def judged_by(self, given: JudgedBy) -> JudgedBy:
+        """With events as the world spells them."""
+        events = {plain_key(event): event for event in self._selector.world.events}
+
+        def spelt(name: str, *location: int | str) -> str:
+            with self._parsed.at("judged_by", *location):
+                if plain_key(name) not in events:
+                    raise UnknownNameError("event", name, events.values())
+            return events[plain_key(name)]
+
+        reward = {spelt(name, "reward", name): weight for name, weight in given.reward.items()}
+        achievements = [spelt(name, "achievements", index) for index, name in enumerate(given.achievements)]
+        return given.model_copy(update={"reward": reward, "achievements": list(dict.fromkeys(achievements))})
 
     def _step(self, step: AnyStep, location: Location) -> AnyStep:
         changes: dict[str, Any] = {

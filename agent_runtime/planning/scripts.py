@@ -7,11 +7,13 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic import TypeAdapter
 
-from agent_runtime.contracts import AgentRuntimeError, Planner, UnknownNameError, World
+from agent_runtime.contracts import AgentRuntimeError, Planner, PlanRequest, UnknownNameError, World
 from agent_runtime.contracts.settings import lowered
 from agent_runtime.formats import user_files
 from agent_runtime.formats.yaml_files import plain_key
 from agent_runtime.library.tasks import TaskLibrary
+from agent_runtime.planning import goals
+from agent_runtime.planning.planner_guard import plan_for
 from agent_runtime.planning.records import Outcome
 from agent_runtime.planning.results import RunResult
 from agent_runtime.planning.run import PLAYING
@@ -161,6 +163,41 @@ class Scripts:
             script = {"name": "prompt", "steps": [{"prompt": text, "max_steps": horizon}]}
         compiled = self.compiled(script, planner, backbone, False, True)
         return ScriptAgent(compiled, deterministic, needs_info=prompt is None)
+
+    def undo_improvement(
+        self, goal: Any, *, world: str | None = None, planner: str | None = None, backbone: str | None = None
+    ) -> int:
+        """Of a goal or a script, as `improve` takes it. It returns the plan's version that is then played."""
+        parsed = self.of_goal(goal, world, planner)
+        compiled = self.compiled(parsed, planner, backbone, True, False)
+        with self._bank.write() as transaction:
+            return transaction.plans.undo(compiled.plan.key, compiled.plan.fingerprint).version
+
+    def of_goal(self, goal: Any, world: str | None, planner: str | None) -> ParsedScript:
+        """What `improve` is given, as a script. A goal stands for a script of one step."""
+        name = self._catalog.world_name(world)
+        if not self.is_script(goal, name):
+            book = self._catalog.recipes(name)
+            items = goals.goal_from(goal, book, self.planner(planner))
+            plan_for(PlanRequest(items, {}, book), self.planner(planner))
+            return parser.from_keys(
+                {"name": goals.described(items)[:100], "world": name, "steps": [{"obtain": items}]}
+            )
+        builtin = self._catalog.world(name).builtin_scripts()
+        parsed = self.parsed(builtin.get(lowered(goal), goal) if isinstance(goal, str) else goal)
+        own = parsed.script.world or name
+        if world and self._catalog.world_name(own) != name:
+            raise AgentRuntimeError(f"The script is for world {own!r}, not {name!r}.")
+        return ParsedScript(parsed.script.model_copy(update={"world": own}), parsed.place)
+
+    def is_script(self, given: Any, world: str | None) -> bool:
+        """Or else a goal."""
+        if isinstance(given, Mapping):
+            return any(lowered(key) == "steps" and not isinstance(value, int) for key, value in given.items())
+        if not isinstance(given, str) or parser.has_script_suffix(given):
+            return isinstance(given, str | Path | ParsedScript)
+        found = self._catalog.world(self._catalog.world_name(world))
+        return lowered(given) in found.builtin_scripts() and lowered(given) not in found.items
 
     def planner(self, name: str | None) -> Planner:
         return self._catalog.planner(name)

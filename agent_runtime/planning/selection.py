@@ -1,9 +1,12 @@
 """Chooses a skill for every item, need and step, and recalls how each has done."""
 
+import hashlib
 import logging
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 
 from agent_runtime.contracts import AgentRuntimeError, Need, Prompt, Recipe, UnknownNameError
@@ -14,10 +17,21 @@ from agent_runtime.planning import goals, memory
 from agent_runtime.planning.skill_table import SkillRef, SkillTable, is_scripted, memory_key
 from agent_runtime.registry.catalog import Catalog
 from agent_runtime.rollouts.policy_params import PolicyParams
-from latent_store import Bank, Lineage, MissingError
+from latent_store import Bank, BankError, Lineage, MissingError
 from latent_store.memory import Try
+from latent_store.plans import PlanVersion
+
+MAX_NAMED_CHARACTERS = 40
 
 log = logging.getLogger(__name__)
+
+
+def task_name_for(prompt: str) -> str:
+    """The name of the task that holds the skill of a step's prompt."""
+    words = re.findall("[a-z0-9]+", prompt)[:8]
+    is_plain = " ".join(words) == prompt and len(prompt) <= MAX_NAMED_CHARACTERS
+    digest = [] if is_plain else [hashlib.sha256(prompt.encode()).hexdigest()[:6]]
+    return "_".join(filter(None, ["prompt", "_".join(words)[:MAX_NAMED_CHARACTERS], *digest]))
 
 
 class SkillSelector:
@@ -45,7 +59,30 @@ class SkillSelector:
         entry = self._tasks.find(name, self.world_name)
         if entry.task.world != self.world_name:
             raise AgentRuntimeError(f"{entry.task.full_name} is not a task of world {self.world_name!r}.")
-        return self._skill_ref(entry, version)
+        return replace(self._skill_ref(entry, version), is_fixed=version is not None)
+
+    def for_prompts(self, texts: Iterable[str]) -> dict[str, SkillRef]:
+        """Of those that `improve` has made a task for."""
+        found = {}
+        for text in dict.fromkeys(texts):
+            with suppress(AgentRuntimeError, BankError):
+                entry = self._tasks.find(task_name_for(text), self.world_name)
+                if entry.task.prompt == Prompt(text=text):
+                    found[text] = self._skill_ref(entry, None)
+        return found
+
+    def improved(self, skill_table: SkillTable, key: str) -> tuple[SkillTable, PlanVersion]:
+        """With what `improve` has chosen for the plan of this key."""
+        if self._untuned:
+            return skill_table, PlanVersion(key, self.backbone.fingerprint)
+        with self._bank.read() as transaction:
+            plan = transaction.plans.newest(key, self.backbone.fingerprint)
+        own = {
+            task: self._skill_ref(self._tasks.find(task), plan.skills[task])
+            for task in skill_table.by_task().keys() & plan.skills.keys()
+        }
+        chosen = replace(skill_table, covering=plan.covering, ignored_needs=plan.ignored_needs)
+        return chosen.with_skills(own), plan
 
     def for_need(self, need: Need) -> SkillRef:
         try:

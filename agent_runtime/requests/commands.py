@@ -19,6 +19,7 @@ MAX_ARMS = 100
 DEFAULT_EPISODES = 100
 DEFAULT_SEARCH_EPISODES = 160
 MIN_SEARCH_EPISODES = 16
+MIN_IMPROVE_BUDGET = 128
 
 
 class TrainingRequest(Request):
@@ -217,12 +218,27 @@ class PlanGoalRequest(GoalRequest):
 
 
 class ImproveRequest(TrainingRequest, GoalRequest):
-    """Tunes the skill that a plan fails at most, and keeps it if the whole plan does better."""
+    """Improves the plan for a goal, or a script. A change is kept only if the whole plan wins its trial."""
 
     command = "improve"
 
-    skill: Annotated[Name | None, Option("TASK")] = Field(
-        default=None, description="Else the one that fails most in the plan."
+    goal: Annotated[
+        Any,
+        Option(
+            "ITEM[:COUNT]...|SCRIPT",
+            positional=True,
+            cli_type=list[str],
+            from_cli=" ".join,
+            http_type=Annotated[fields.Text | dict[str, JsonValue], fields.Storable],
+        ),
+    ] = Field(description="A goal, a built-in script's name, or a YAML file. Over HTTP, a script's keys.")
+    budget: Annotated[Count | None, *whole(MIN_IMPROVE_BUDGET)] = Field(
+        default=None,
+        description="Episodes of the whole plan to spend, in turns. Else one turn, on one skill.",
+    )
+    skill: Annotated[Name | None, Option("TASK")] = Field(default=None, description="Tune this one alone.")
+    idle: Annotated[bool, Option(on_cli=False, is_output=True)] = Field(
+        default=False, description="For `improve`: a host runs it only while it has no other job."
     )
 
 

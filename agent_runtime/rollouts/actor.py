@@ -28,6 +28,8 @@ class Actor:
         self._streams = [np.random.default_rng(stream) for stream in streams]
         self._memory = backbone.initial_memory(len(streams))
         self._previous = np.stack([backbone.blank_action] * len(streams))
+        self.perceived: Any = []
+        """The features of each episode's observation, in the latest `respond`."""
 
     @torch.inference_mode()
     def perceive(self, batch: Observation) -> torch.Tensor:
@@ -46,12 +48,17 @@ class Actor:
     def respond(self, observations: Sequence[Observation]) -> np.ndarray:
         """Perceives and acts, each episode with the policy that `redirect` gave it."""
         if all(policy is self.backbone for policy in self._policies):
-            return self.act(self.perceive(stack(observations)))
+            features = self.perceive(stack(observations))
+            self.perceived = features.numpy()
+            return self.act(features)
+        self.perceived = [None] * len(observations)
         actions = self._previous.copy()
         memory = tuple(part.clone() for part in self._memory)
         for policy in dict.fromkeys(self._policies):
             rows = [row for row, own in enumerate(self._policies) if own is policy]
             features = policy.perceive(stack([observations[row] for row in rows])).unsqueeze(1)
+            for row, seen in zip(rows, features.numpy(), strict=True):
+                self.perceived[row] = seen[0]
             previous = torch.from_numpy(self._previous[rows]).unsqueeze(1)
             distribution, after = policy.act(
                 features, previous, self._latents[rows], tuple(part[rows] for part in memory)

@@ -37,6 +37,8 @@ class RunContext:
     threads: int
     """How many an optimizer may use, while the workers are idle."""
     on_finish: OnFinish | None = None
+    before_promotion: Callable[[Transaction], None] | None = None
+    """Called inside a write that promotes before the run's end. If it raises, that write is undone."""
 
     @contextmanager
     def run(self, key: dict[str, Any], subject: str) -> Iterator["Run"]:
@@ -74,12 +76,19 @@ class Run:
         return {} if name is None else arrays.unpack(self.bank.files.read(name), name)
 
     def save(self, changes: dict[str, Any], new_arrays: dict[str, np.ndarray] | None = None) -> None:
+        self.save_with(lambda _: changes, new_arrays)
+
+    def save_with(
+        self, write: Callable[[Transaction], dict[str, Any]], new_arrays: dict[str, np.ndarray] | None = None
+    ) -> None:
+        """`write` gives the checkpoint's changes. What else it stores is stored once, or not at all."""
         old_file = file = self._stored.checkpoint_file
         if new_arrays is not None:
             [file] = self.bank.files.add(f"runs/{self.id}", [arrays.pack(new_arrays)], arrays.SUFFIX)
-        self._stored = latent_store.RunRecord(self.id, self.checkpoint | changes, file)
         with self.bank.write() as transaction:
-            transaction.runs.save(self._stored)
+            stored = latent_store.RunRecord(self.id, self.checkpoint | write(transaction), file)
+            transaction.runs.save(stored)
+        self._stored = stored
         if old_file is not None and old_file != file:
             self.bank.files.remove(old_file)
 

@@ -46,6 +46,7 @@ class _Attempt:
                 PluginHost(files=config.plugin_files()),
                 remote=True,
                 on_finish=lambda transaction, result: self._succeed(transaction, asdict(result)),
+                before_promotion=self._require_running,
             ) as runtime:
                 request = _request_of(job)
                 if isinstance(request, VideoRequest):
@@ -61,8 +62,11 @@ class _Attempt:
 
     def _succeed(self, transaction: Transaction, result: dict[str, Any]) -> None:
         """In the very write that promotes, so a job that is cancelled or run again cannot promote."""
-        transaction.jobs.warn(self._job, self._warnings)
-        if not transaction.jobs.succeed(self._job, result):
+        self._require_running(transaction)
+        transaction.jobs.succeed(self._job, result)
+
+    def _require_running(self, transaction: Transaction) -> None:
+        if not transaction.jobs.warn(self._job, self._warnings):
             raise ConflictError(f"Job {self._job.id} is no longer this process's to finish.")
 
     def _report(self, stage: str, done: int, total: int) -> None:
@@ -88,7 +92,7 @@ class _Attempt:
 
 
 def _request_of(job: JobRecord) -> Request:
-    model = IdleTuneRequest if job.continual else JOBS[job.kind]
+    model = IdleTuneRequest if job.continual and job.kind == "tune" else JOBS[job.kind]
     return model.of(job.request | ({"task": job.task} if "task" in model.model_fields else {}))
 
 

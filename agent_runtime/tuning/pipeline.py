@@ -1,9 +1,9 @@
 """The tuning pipeline: rounds, a trial, a report, and one write that stores the outcome."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -16,7 +16,6 @@ from agent_runtime.runs.statistics import Estimate, estimate, paired_test
 from agent_runtime.runs.task_rollouts import TaskRollouts
 from agent_runtime.tuning import trial
 from agent_runtime.tuning.advice import advice_after, why_unchanged
-from agent_runtime.tuning.judges import Judge
 from agent_runtime.tuning.persistent_state import PersistentState
 from agent_runtime.tuning.preference_sources import RewardModelSource
 from agent_runtime.tuning.results import SkillName, TuneResult
@@ -24,8 +23,6 @@ from agent_runtime.tuning.rounds import TrainState, run_rounds
 from agent_runtime.tuning.train_config import TrainConfig
 from agent_runtime.tuning.trial import Trial, TrialRules
 from latent_store import BlindPair, Skill, Transaction
-
-Result = TypeVar("Result")
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,12 +62,11 @@ class _UnmeasuredError(Exception):
 
 
 class Pipeline:
-    """Its users differ in the `rollouts` that give the rounds their episodes, and in the `judge`."""
+    """Carries out one `tune`, from where it starts."""
 
     def __init__(
         self,
         rollouts: TaskRollouts,
-        judge: Judge,
         config: TrainConfig,
         start: Start,
         rules: TrialRules,
@@ -81,15 +77,15 @@ class Pipeline:
         self._run = rollouts.run
         self._lineage = rollouts.bound_task.lineage
         self._revision = rollouts.bound_task.revision
-        self._judge = judge
+        self._task = rollouts.bound_task.task
+        self._provenance = rollouts.bound_task.provenance.record
         self._config = config
         self._start = start
         self._rival = start.rival.version
         self._rules = rules
         self._report_starts = starts.for_report(config.request.seed, report_episodes)
 
-    def execute(self, conclude: Callable[[Transaction, TuneResult], Result]) -> Result:
-        """`conclude` gives the command's result, inside the last write."""
+    def execute(self) -> TuneResult:
         start = self._start
         training = run_rounds(
             self._rollouts, self._config, start.params, start.entropy, start.persistent_state.arrays
@@ -98,7 +94,7 @@ class Pipeline:
         with start.persistent_state.replacing(training.persistent_state):
             while True:
                 try:
-                    return self._run.finish(lambda writing: conclude(writing, self._store(writing, evidence)))
+                    return self._run.finish(lambda writing: self._store(writing, evidence))
                 except _UnmeasuredError as unmeasured:
                     version = unmeasured.skill.version
                     params = PolicyParams.of(unmeasured.skill, self._run.bank.files)
@@ -119,8 +115,7 @@ class Pipeline:
             )
         elif self._rules.judge == "reward":
             evidence.trial = self._hold_trial(candidate, start.race_episodes + training.episodes)
-        if self._judge.reports_losers or (evidence.trial and evidence.trial.won):
-            evidence.candidate_outcomes = self._measure("after", candidate)
+        evidence.candidate_outcomes = self._measure("after", candidate)
         evidence.weights_file = candidate.store_weights(self._run.bank.files)
         return evidence
 
@@ -130,22 +125,25 @@ class Pipeline:
 
     def _hold_trial(self, candidate: PolicyParams, spent: int) -> Trial:
         rules = self._rules.within((self._config.request.budget or math.inf) - spent)
-        judge = self._judge
 
         def play(chosen: Sequence[EpisodeStart]) -> tuple[Outcomes, Outcomes]:
-            before = judge.trial(trial.RIVAL_STAGE, self._start.rival, chosen, rules.pairs)
-            return before, judge.trial(trial.CANDIDATE_STAGE, candidate, chosen, rules.pairs)
+            before = self._rollouts.outcomes(
+                trial.RIVAL_STAGE, self._start.rival, chosen, planned=rules.pairs
+            )
+            return before, self._rollouts.outcomes(
+                trial.CANDIDATE_STAGE, candidate, chosen, planned=rules.pairs
+            )
 
         chosen = trial.fresh_starts(self._rollouts, rules.pairs)
-        is_share = judge.trial_metric == "success"
+        is_share = self._task.metric == "success"
         return trial.decided(
-            play, chosen, self._rival, rules.significance, rules.stop_early, is_share, judge.guard
+            play, chosen, self._rival, rules.significance, rules.stop_early, is_share, self._task.guard
         )
 
     def _measure(self, what: str, params: PolicyParams) -> Outcomes:
-        if self._rules.judge == "none":
+        if self._rules.judge == "none" or not self._task.reward:
             return Outcomes()
-        return self._judge.report(f"Measuring {what}", params, self._report_starts)
+        return self._rollouts.outcomes(f"Measuring {what}", params, self._report_starts)
 
     def _store(self, transaction: Transaction, evidence: _Evidence) -> TuneResult:
         active = transaction.skills.get(self._lineage)
@@ -158,7 +156,9 @@ class Pipeline:
         promoted = False
         reason = why_unchanged(training.reports)
         if evidence.trial is not None:
-            reason = f"{self._judge.subject} {evidence.trial.verdict()}."
+            count = len(self._task.variations)
+            subject = f"Over the task's {count} set-ups, it" if count > 1 else "It"
+            reason = f"{subject} {evidence.trial.verdict()}."
             if evidence.trial.won and active.version != self._rival:
                 reason += f" But version {active.version} became active meanwhile, and stays so."
             version = self._store_candidate(transaction, evidence, parent, reason)
@@ -183,16 +183,16 @@ class Pipeline:
             backbone=self._lineage.backbone,
             optimizer=self._config.optimizer.name,
             source=self._config.source.name,
-            metric=self._judge.metric,
+            metric=self._task.metric,
             version=version if promoted and version else active.version,
             previous_version=self._rival,
             start_version=parent,
             candidate_version=version,
             promoted=promoted,
             reason=reason,
-            **_figures("before", self._summary(before)),
-            **_figures("after", self._summary(after)),
-            **_figures("gain", self._gain(before, after)),
+            **named_figures("before", self._summary(before)),
+            **named_figures("after", self._summary(after)),
+            **named_figures("gain", self._gain(before, after)),
             start=self._summary(evidence.start_outcomes),
             candidate=self._summary(evidence.candidate_outcomes),
             episodes_used=self._start.race_episodes + training.episodes + 2 * trial_pairs,
@@ -202,7 +202,7 @@ class Pipeline:
             trial=evidence.trial,
             blind_trial=blind_trial,
             untried=self._rules.judge == "none" and version is not None,
-            provenance=self._judge.details["provenance"],
+            provenance=self._provenance,
             **self._breakdown({"before": before, "after": after, "candidate": evidence.candidate_outcomes}),
             started_from=SkillName(begun.task, begun.version)
             if begun
@@ -215,18 +215,17 @@ class Pipeline:
 
     def _summary(self, outcomes: Outcomes) -> Estimate | None:
         scores = list(outcomes.scores.values())
-        return estimate(scores, self._judge.metric == "success") if scores else None
+        return estimate(scores, self._task.metric == "success") if scores else None
 
     def _breakdown(self, by_name: dict[str, Outcomes]) -> dict[str, Any]:
         """`events` and `reward_terms`, each by the name of what was measured."""
         measured = {name: outcomes for name, outcomes in by_name.items() if outcomes.events}
-        judge = self._judge
-        events = {*judge.reward, *judge.guard}
+        events = {*self._task.reward, *(self._task.guard or ())}
         events.update(*(outcomes.event_means() for outcomes in measured.values()))
         return {
             "events": {name: outcomes.event_means(events) for name, outcomes in measured.items()},
             "reward_terms": {
-                name: outcomes.reward_terms(judge.reward) for name, outcomes in measured.items()
+                name: outcomes.reward_terms(self._task.reward) for name, outcomes in measured.items()
             },
         }
 
@@ -235,7 +234,7 @@ class Pipeline:
             return None
         if after is before:  # The same skill is active, so this is no estimate.
             return Estimate(0.0, (0.0, 0.0))
-        return paired_test(before.scores, after.scores, self._judge.metric == "success").gain
+        return paired_test(before.scores, after.scores, self._task.metric == "success").gain
 
     def _open_blind_trial(
         self, transaction: Transaction, evidence: _Evidence, parent: int, reason: str
@@ -288,11 +287,11 @@ class Pipeline:
             "schedule": asdict(config.schedule),
             "source": config.source.name,
             "untried": self._rules.judge == "none",
-            "metric": self._judge.metric,
+            "metric": self._task.metric,
             "rounds": [asdict(report) for report in evidence.training.reports],
             **{name: figure and asdict(figure) for name, figure in figures.items()},
             **self._breakdown({"before": evidence.start_outcomes, "after": evidence.candidate_outcomes}),
-            **self._judge.details,
+            "provenance": self._provenance,
         }
         return transaction.skills.add(
             self._lineage,
@@ -311,5 +310,5 @@ def _holds(skill: Skill, latent: np.ndarray, weights_file: str | None) -> bool:
     return np.array_equal(skill.latent, latent) and skill.weights_file == weights_file
 
 
-def _figures(name: str, figure: Estimate | None) -> dict[str, Any]:
+def named_figures(name: str, figure: Estimate | None) -> dict[str, Any]:
     return {name: figure and figure.mean, f"{name}_interval": figure and figure.interval}

@@ -90,41 +90,50 @@ class TrainState:
     def episodes(self) -> int:
         return sum(report.episodes for report in self.reports)
 
-    def save(self, run: Run, slot: str) -> None:
-        reports = [asdict(report) for report in self.reports]
-        run.save(
-            {
-                "rounds": {
-                    "slot": slot,
-                    "reports": reports,
-                    "seconds": self.seconds,
-                    "settings": self.settings,
-                    "next_number": self.next_number,
-                }
-            },
-            {"latent": self.params.latent}
-            | prefixed("weights", self.params.weights)
+    def packed(self) -> tuple[dict[str, Any], Arrays]:
+        """As JSON and as arrays, for a checkpoint."""
+        figures = {
+            "reports": [asdict(report) for report in self.reports],
+            "seconds": self.seconds,
+            "settings": self.settings,
+            "next_number": self.next_number,
+        }
+        return figures, (
+            packed_params(self.params)
             | prefixed("scores", self.scores)
             | prefixed("state", self.optimizer_state)
-            | prefixed(PERSISTENT, self.persistent_state),
+            | prefixed(PERSISTENT, self.persistent_state)
         )
+
+    @classmethod
+    def unpacked(cls, figures: Mapping[str, Any], arrays: Arrays) -> "TrainState":
+        return cls(
+            params=unpacked_params(arrays),
+            persistent_state=within(arrays, PERSISTENT),
+            optimizer_state=within(arrays, "state"),
+            reports=TypeAdapter(list[RoundReport]).validate_python(figures["reports"]),
+            seconds=figures["seconds"],
+            settings=figures["settings"],
+            next_number=figures["next_number"],
+            scores=within(arrays, "scores"),
+        )
+
+    def save(self, run: Run, slot: str) -> None:
+        figures, arrays = self.packed()
+        run.save({"rounds": {"slot": slot, **figures}}, arrays)
 
     @classmethod
     def saved(cls, run: Run, slot: str) -> "TrainState | None":
         saved = run.checkpoint.get("rounds")
-        if saved is None or saved["slot"] != slot:
-            return None
-        arrays = run.checkpoint_arrays()
-        return cls(
-            params=PolicyParams(arrays["latent"], None, within(arrays, "weights")),
-            persistent_state=within(arrays, PERSISTENT),
-            optimizer_state=within(arrays, "state"),
-            reports=TypeAdapter(list[RoundReport]).validate_python(saved["reports"]),
-            seconds=saved["seconds"],
-            settings=saved["settings"],
-            next_number=saved["next_number"],
-            scores=within(arrays, "scores"),
-        )
+        return cls.unpacked(saved, run.checkpoint_arrays()) if saved and saved["slot"] == slot else None
+
+
+def packed_params(params: PolicyParams) -> Arrays:
+    return {"latent": params.latent} | prefixed("weights", params.weights)
+
+
+def unpacked_params(arrays: Arrays) -> PolicyParams:
+    return PolicyParams(arrays["latent"], None, within(arrays, "weights"))
 
 
 def run_rounds(
@@ -136,11 +145,7 @@ def run_rounds(
     slot: str = "",
 ) -> TrainState:
     """`slot` tells apart the trainings of a run that holds several, of which it resumes the latest."""
-    if is_whole(start.weights) and not config.optimizer.offline:
-        raise AgentRuntimeError(
-            f"This skill is a policy of its own, which {config.optimizer_name!r} cannot tune. "
-            "Start from --prompt, or promote another version."
-        )
+    require_tunable(start, config)
     run = rollouts.run
     state = TrainState.saved(run, slot) or TrainState(
         start, {name: array.copy() for name, array in persistent_state.items()}
@@ -150,13 +155,21 @@ def run_rounds(
         while state.next_number <= config.schedule.rounds:
             if state.params.identity == start.identity:
                 state.params = start
-            _RoundRunner(rollouts, config, state, [*entropy, state.next_number]).run()
+            RoundRunner(rollouts, config, state, [*entropy, state.next_number]).run()
             state.save(run, slot)
-            _tell_loggers(rollouts, config, state)
+            tell_loggers(rollouts, config, state)
     return state
 
 
-def _tell_loggers(rollouts: TaskRollouts, config: TrainConfig, state: TrainState) -> None:
+def require_tunable(start: PolicyParams, config: TrainConfig) -> None:
+    if is_whole(start.weights) and not config.optimizer.offline:
+        raise AgentRuntimeError(
+            f"This skill is a policy of its own, which {config.optimizer_name!r} cannot tune. "
+            "Start from --prompt, or promote another version."
+        )
+
+
+def tell_loggers(rollouts: TaskRollouts, config: TrainConfig, state: TrainState) -> None:
     report = state.reports[-1]
     run = rollouts.run
     finished = RoundMetrics(
@@ -200,7 +213,7 @@ def within(arrays: Mapping[str, np.ndarray], group: str) -> Arrays:
     return {name.partition("/")[2]: arrays[name] for name in sorted(arrays) if name.startswith(f"{group}/")}
 
 
-class _RoundRunner:
+class RoundRunner:
     """Plays one round's episodes, asks the optimizer for its update, and moves `state` on."""
 
     def __init__(
@@ -225,7 +238,8 @@ class _RoundRunner:
         params = state.params
         episodes, preferences = config.source.gather(config.schedule, self._play_scheduled)
         played = [episode for batch in self._batches for episode in batch]
-        if not (preferences or preferences.marks or config.optimizer.offline or not episodes):
+        is_tie = not (preferences or preferences.marks or config.optimizer.offline or not episodes)
+        if is_tie and episodes[0].advantages is None:  # A plan's segments tie once it has been mastered.
             log.warning("%s: the rewards all tie, so no episode is preferred.", self._stage)
         answer = self._update(self._round(episodes, preferences, played))
         metrics = answer.metrics

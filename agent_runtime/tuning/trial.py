@@ -13,6 +13,7 @@ from agent_runtime.rollouts import starts
 from agent_runtime.rollouts.messages import EpisodeStart
 from agent_runtime.rollouts.policy_params import PolicyParams
 from agent_runtime.runs.outcomes import Outcomes
+from agent_runtime.runs.run import Run
 from agent_runtime.runs.statistics import Interval, PairedTest, paired_test
 from agent_runtime.runs.task_rollouts import TaskRollouts
 from latent_store import BlindPair
@@ -112,12 +113,16 @@ class TrialRules:
 
 
 def fresh_starts(rollouts: TaskRollouts, pairs: int) -> list[EpisodeStart]:
-    run = rollouts.run
-    if "trial_offset" not in run.checkpoint:
+    return starts.varied(reserved_starts(rollouts.run, pairs), rollouts.bound_task.task)
+
+
+def reserved_starts(run: Run, pairs: int, slot: str = "trial_offset") -> list[EpisodeStart]:
+    """`slot` tells apart the trials of a run that holds several."""
+    if slot not in run.checkpoint:
         with run.bank.write() as transaction:
             offset = transaction.runs.reserve("trial_seeds", pairs)
-        run.save({"trial_offset": offset})
-    return starts.varied(starts.for_trial(run.checkpoint["trial_offset"], pairs), rollouts.bound_task.task)
+        run.save({slot: offset})
+    return starts.for_trial(run.checkpoint[slot], pairs)
 
 
 def blind_pairs(

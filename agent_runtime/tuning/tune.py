@@ -22,7 +22,6 @@ from agent_runtime.runs.run import RunContext
 from agent_runtime.runs.task_rollouts import TaskRollouts
 from agent_runtime.tuning import search
 from agent_runtime.tuning.evaluation import params_on
-from agent_runtime.tuning.judges import TaskJudge
 from agent_runtime.tuning.persistent_state import PersistentState
 from agent_runtime.tuning.pipeline import Pipeline, Start
 from agent_runtime.tuning.preference_sources import LabelSource
@@ -86,10 +85,7 @@ def tune(
                 log.info("%s", race.verdict)
                 start = _start(bank, bound_task, train_config, None, None, race.winner, start.rival.version)
                 start = replace(start, race_episodes=race.episodes)
-            pipeline = Pipeline(
-                rollouts, TaskJudge(rollouts), train_config, start, rules, config.report_episodes
-            )
-            return pipeline.execute(lambda _, result: result)
+            return Pipeline(rollouts, train_config, start, rules, config.report_episodes).execute()
 
 
 def _trial_rules(request: TuneRequest, bound_task: BoundTask, settings: TrialSettings) -> TrialRules:

@@ -7,10 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from agent_runtime import AgentRuntimeError, Runtime
+from agent_runtime import Runtime
 
 EXAMPLE = Path(__file__).parents[2] / "examples/flow_policy"
-SMALL_SEARCH = {"population": 12, "repeats": 6, "sigma": 0.6}
 
 
 @pytest.fixture(scope="module")
@@ -35,11 +34,7 @@ def config(tmp_path_factory):
 def test_its_noise_is_tuned_to_pass_on_the_dry_side(config, backbone):
     with Runtime.open("skills.db", config=config) as runtime:
         runtime.add_task(config.with_name("stay_dry.yaml"))
-        with pytest.raises(AgentRuntimeError, match=r"gives no gradient.*cma-es"):
-            runtime.tune("stay_dry", backbone=backbone)
-        result = runtime.tune(
-            "stay_dry", backbone=backbone, optimizer="cma-es", settings=SMALL_SEARCH, rounds=4
-        )
+        result = runtime.tune("stay_dry", backbone=backbone)
     before = result.events["before"]
     after = result.events["after"]
     assert result.promoted

@@ -197,7 +197,7 @@ def test_a_repair_gives_up_lost_files_and_keeps_the_rest_usable(open_toy, locati
     assert repaired.faults == [] == runtime.copy_bank("backup.db").faults
     assert runtime.blind_trials.get(trial).state == "superseded" and len(runtime.labels.of("walk")) == 3
     assert [path.read_bytes() for path in files.folder.glob("set-aside/episodes/*/*")] == [b"altered"]
-    assert runtime.tune("walk", source="labels", rounds=1, judge="none").rounds[0].pairs == 2
+    assert runtime.tune("walk", source="labels", rounds=1, judge="none").reward_model.labels == 2
     assert runtime.check_bank(repair=True).repairs == []
 
 

@@ -64,7 +64,7 @@ def test_a_postgresql_bank_of_the_first_release_is_migrated(postgres):
             database.execute(f"ALTER TABLE {table} DROP COLUMN {column}")
         database.execute("ALTER TABLE episodes DROP COLUMN events, DROP COLUMN variation")
         database.execute("ALTER TABLE skills DROP COLUMN copied_from, DROP COLUMN note")
-        database.execute("DROP TABLE scores, removed_tasks")
+        database.execute("DROP TABLE scores, removed_tasks, plan_versions")
         database.execute("UPDATE alembic_version SET version_num = '0006'")
     with Runtime.open(url) as runtime:
         assert runtime.check_bank().faults == []

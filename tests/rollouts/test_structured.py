@@ -74,7 +74,7 @@ def test_an_optimizer_that_needs_a_gradient_is_refused_before_any_episode(open_l
     runtime = open_lift(backbone="black-box")
     before = dump()
     with pytest.raises(AgentRuntimeError, match=r"'black-box' gives no gradient.*'pgt'.*cma-es"):
-        runtime.tune("lift")
+        runtime.tune("lift", settings={"preset": "pairwise"})
     assert dump() == before
     assert runtime.tune(
         "lift", optimizer="cma-es", rounds=2, settings={"population": 4, "repeats": 1}

@@ -136,7 +136,9 @@ def test_idle_time_goes_to_a_marked_task_until_it_plateaus(start_host):
     wanted = client.wait(client.submit("eval", "walk", episodes=2).id)
     assert wanted.result["version"] == 0, "A person's job goes first."
     [mark] = until(lambda: [mark for mark in client.task("walk").improving if mark.state != "improving"])
-    assert (mark.state, mark.trials, mark.spent) == ("plateau", 2, 8 + 64 + 8)
+    assert (mark.state, mark.trials, mark.spent) == ("plateau", 2, 8 + 64 + 160 + 8), (
+        "The second run races version 0."
+    )
     assert client.job(first.id).result["promoted"] and client.job(first.id).attempts == 2
     assert client.skill("walk", 1).latent == toys.GO_RIGHT.tolist()
 

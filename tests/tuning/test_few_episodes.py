@@ -89,7 +89,7 @@ def test_a_race_keeps_the_tasks_own_skill_against_a_worse_one(open_toy):
     ("task", "latent", "advice"),
     [
         ({}, toys.GO_LEFT, "made the skill worse"),
-        ({"metric": "success"}, toys.GO_RIGHT, "nearly always succeeds"),
+        ({"metric": "success", "reward": {"left": 1, "right": 1}}, toys.GO_RIGHT, "nearly always succeeds"),
     ],
 )
 def test_a_lost_trial_comes_with_its_likely_cause(open_toy, task, latent, advice):

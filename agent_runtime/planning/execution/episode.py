@@ -38,9 +38,8 @@ class ScriptEpisode:
         self._world = context.world
         self._script = script = context.script
         self.tracker = ProgressTracker(context.world, observation, info, context.conditions)
-        needs = [
-            need for need in self._world.needs if script.survival is None or need.name in script.survival
-        ]
+        heeded = context.skill_table.by_need.keys() - context.skill_table.ignored_needs
+        needs = [need for need in self._world.needs if need.name in heeded]
         rules = [StandingRule(rule, self.tracker) for rule in script.rules]
         self.controller = SkillController(self.tracker, needs, rules, context.skill_table)
         self._interpreter = ScriptInterpreter(self.controller, context.skill_table, context.planning)
@@ -103,28 +102,42 @@ class ScriptEpisode:
 class ScriptActor:
     """Acts for a batch of episodes, each with the skill that its command names."""
 
-    def __init__(self, backbone: Backbone, streams: Sequence[Any], greedy: bool) -> None:
+    def __init__(self, backbone: Backbone, starts: Sequence[tuple[int, Any]], greedy: bool) -> None:
+        """`starts` are each episode's position in its batch, and its stream."""
         from agent_runtime.rollouts.actor import Actor
 
         self._backbone = backbone
+        self._positions = [position for position, _ in starts]
+        streams = [stream for _, stream in starts]
         self._actor = Actor(backbone, np.zeros(backbone.latent_size, np.float32), streams, greedy)
-        self._policy_of = cache(partial(_policy_of, backbone))
+        self._params_of = cache(partial(params_of, backbone))
+        self._policy_of = cache(partial(PolicyParams.policy, backbone=backbone))
+
+    @property
+    def perceived(self) -> Any:
+        return self._actor.perceived
 
     def keep(self, rows: list[int]) -> None:
         self._actor.keep(rows)
+        self._positions = [self._positions[row] for row in rows]
 
     def respond(self, commands: Sequence[StepCommand | None], observations: Sequence[Any]) -> np.ndarray:
-        """The backbone's action for each. That of a scripted command goes unused."""
+        """What the backbone samples for each. That of a scripted command goes unused."""
         with blaming(f"The backbone {self._backbone.name!r}"):
             for row, command in enumerate(commands):
                 if command and command.begins and (skill_ref := command.skill_ref):
-                    latent, policy = self._policy_of(skill_ref.params or skill_ref.prompt)
-                    self._actor.redirect(row, latent, policy, command.keep_memory)
-            return self._backbone.to_action(self._actor.respond(observations))
+                    params = self._params_of(skill_ref.params or skill_ref.prompt)
+                    latent = params.latents_at([self._positions[row]]).reshape(-1)
+                    self._actor.redirect(row, latent, self._policy_of(params), command.keep_memory)
+            return self._actor.respond(observations)
+
+    def to_actions(self, sampled: np.ndarray) -> np.ndarray:
+        with blaming(f"The backbone {self._backbone.name!r}"):
+            return self._backbone.to_action(sampled)
 
 
-def _policy_of(backbone: Backbone, skill_ref: PolicyParams | str) -> tuple[np.ndarray, Backbone]:
-    """The latent and the policy of a skill or a prompt."""
-    if isinstance(skill_ref, str):
-        return np.asarray(backbone.encode_text(skill_ref), np.float32), backbone
-    return skill_ref.latent, skill_ref.policy(backbone)
+def params_of(backbone: Backbone, skill: PolicyParams | str) -> PolicyParams:
+    """Of a skill or a prompt."""
+    if isinstance(skill, str):
+        return PolicyParams(np.asarray(backbone.encode_text(skill), np.float32))
+    return skill

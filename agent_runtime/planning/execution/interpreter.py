@@ -147,12 +147,12 @@ class ScriptInterpreter:
         skill_ref = (
             self._skill_table.by_skill[step.skill, step.version]
             if step.skill
-            else SkillRef(prompt=step.prompt)
+            else self._skill_table.for_prompt(step.prompt or "")
         )
         max_steps = step.max_steps or (DEFAULT_MAX_STEPS if step.until else skill_ref.horizon)
         subgoal = Subgoal(
             title_of(step),
-            step.skill or skill_ref.name,
+            step.skill or SkillRef(prompt=step.prompt).name,
             skill_ref,
             until.target,
             deadline=self._controller.elapsed + max_steps,

@@ -1,7 +1,7 @@
 """An `obtain` step: plan, act, check, explain, and plan again."""
 
 from collections import Counter
-from collections.abc import Callable, Generator, Mapping, Sequence
+from collections.abc import Callable, Collection, Generator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import chain, islice
@@ -54,7 +54,20 @@ class PlanLog:
     """`stations` are within reach only for as long as this is the present step."""
 
 
-def next_attempt(steps: Sequence[Step], book: RecipeBook, world: World) -> list[Step]:
+def next_attempt(
+    steps: Sequence[Step], book: RecipeBook, world: World, covering: Collection[str] = ()
+) -> list[Step]:
+    """The steps that one skill is asked for at once, by asking it for the last of them."""
+    for index, step in enumerate(steps):
+        if step.item in covering:
+            leading = {recipe.item for recipe in book.bearing_on([step.item])}
+            if all(earlier.item in leading for earlier in steps[:index]):
+                return list(steps[: index + 1])
+            break
+    return _with_its_stations(steps, book, world)
+
+
+def _with_its_stations(steps: Sequence[Step], book: RecipeBook, world: World) -> list[Step]:
     """The first step or, if that places a station, all up to the one that uses it.
 
     A skill that crafts at a station places it too, since only it can see what is within reach.
@@ -119,7 +132,9 @@ class PlanExecutor:
             steps = trimmed(steps, self._goal, held, self._book) or self._plan(held, reason)
             if not steps:
                 return False
-            covered = next_attempt(steps, self._book, self._planning.world)
+            covered = next_attempt(
+                steps, self._book, self._planning.world, self._planning.skill_table.covering
+            )
             yield from self._prepare(covered[-1])
             self.doing = str(covered[-1])
             self.last_attempt = record = yield from self._controller.attempt(self._subgoal(covered))
@@ -196,15 +211,19 @@ class PlanExecutor:
         name = self._placed.get(step.item, step.item)
         level = min(self._tracker.level(name) + step.count, self._book.cap(step.item))
         scripted = is_scripted(recipe, planning.world)
+        what = " at a ".join([str(step), *filter(None, [" and ".join(recipe.beside)])])
+        leading = [earlier for earlier in covered[:-1] if earlier.item not in recipe.beside]
         return Subgoal(
-            " at a ".join([str(step), *filter(None, [" and ".join(recipe.beside)])]),
+            f"{what}, and all that leads to it" if leading else what,
             f"{step.kind} {step.item}",
             None if scripted else planning.skill_table.for_recipe(step.item, recipe.prompt),
             {name: level},
-            planning.plan_statistics.budget(recipe, step.count),
+            sum(planning.plan_statistics.budget(one.recipe, one.count) for one in [*leading, step]),
             routine=planning.world.routine(step, self._tracker.state) if scripted else None,
-            recipe=recipe.name,
-            obstacle=self._watch_tools(step) if step.kind == "gather" and recipe.needs else None,
+            recipe=None if leading else recipe.name,  # Memory is of single steps.
+            obstacle=self._watch_tools(step)
+            if step.kind == "gather" and recipe.needs and not leading
+            else None,
             resume=partial(self._resume, covered),
         )
 

@@ -12,6 +12,7 @@ from agent_runtime.planning.execution.episode import ScriptActor, ScriptContext,
 from agent_runtime.planning.execution.plan_executor import PlanningContext
 from agent_runtime.planning.execution.progress import ConditionFunctions
 from agent_runtime.planning.execution.skill_controller import StepCommand
+from agent_runtime.planning.execution.trajectories import Trajectory, TrajectoryRecorder
 from agent_runtime.planning.memory import PlanStatistics
 from agent_runtime.planning.records import Outcome
 from agent_runtime.planning.script.model import Script
@@ -19,6 +20,9 @@ from agent_runtime.planning.skill_table import SkillTable
 from agent_runtime.rollouts.environments import EnvironmentSession
 from agent_runtime.rollouts.messages import EpisodeStart, LostEpisode, PluginSpec, WorkerContext
 from agent_runtime.rollouts.observations import shown, suspecting
+
+TYPICAL_STEPS = 1000
+"""Few of a batch's episodes come near a longer horizon."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +32,7 @@ class ScriptEpisodeResult:
     start: EpisodeStart
     outcome: Outcome
     video: bytes | None
+    trajectory: Trajectory | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +47,12 @@ class ScriptRollout:
     """Those of plugins that the script names."""
     films_first: bool = False
     keeps_actions: bool = False
-    steps_held = 1
+    counted: Sequence[str] | None = None
+    """If given, actions are sampled, and trajectories are kept with the counts of these items and events."""
+
+    @property
+    def steps_held(self) -> int:
+        return 1 if self.counted is None else min(self.script.horizon or 1, TYPICAL_STEPS)
 
     @property
     def setup(self) -> Mapping[str, Any]:
@@ -64,7 +74,8 @@ class ScriptRollout:
         context = self.context(worker.world)
         episodes = [_WorkerEpisode(self, worker, context, start) for start in starts]
         backbone = worker.backbone
-        actor = ScriptActor(backbone, [start.stream for start in starts], backbone.deterministic)
+        is_greedy = backbone.deterministic and self.counted is None
+        actor = ScriptActor(backbone, [(start.position, start.stream) for start in starts], is_greedy)
         is_structured = backbone.structured_observations
         while True:
             rows = [row for row, episode in enumerate(episodes) if episode.command]
@@ -76,9 +87,11 @@ class ScriptRollout:
                 return
             observations = [shown(worker.world, episode.observation, is_structured) for episode in episodes]
             with suspecting(observations, f"The world {worker.world.name!r} gave", is_structured):
-                actions = actor.respond([episode.command for episode in episodes], observations)
-            for episode, action in zip(episodes, actions, strict=True):
-                episode.step(action)
+                samples = actor.respond([episode.command for episode in episodes], observations)
+                actions = actor.to_actions(samples)
+            features = actor.perceived
+            for episode, *step in zip(episodes, actions, samples, features, strict=True):
+                episode.step(*step)
 
 
 class _WorkerEpisode:
@@ -93,10 +106,13 @@ class _WorkerEpisode:
         self._session = EnvironmentSession(worker.pool)
         self._actions: list[Any] = []
         self._film = None
+        self._recorder = None
         with self._session:
             self._episode = ScriptEpisode(context, *self._session.reset(start.seed))
         if self._session.fault:
             return
+        if work.counted is not None:
+            self._recorder = TrajectoryRecorder(self._episode.tracker, work.counted)
         if work.films_first and start.position == 0 and worker.world.picture(self.observation) is not None:
             from agent_runtime.media.captioned import CaptionedFilm
 
@@ -111,14 +127,17 @@ class _WorkerEpisode:
     def observation(self) -> Any:
         return self._episode.tracker.state.observation
 
-    def step(self, sampled: np.ndarray) -> None:
+    def step(self, proposed: np.ndarray, sampled: np.ndarray, features: np.ndarray) -> None:
+        """`proposed` is what the backbone's `to_action` makes of the action that it sampled."""
         assert self.command is not None
         with self._session:
-            action = self.command.world_action(self._worker.world, sampled)
+            action = self.command.world_action(self._worker.world, proposed)
             observation, _, terminated, truncated, info = self._session.step(action)
             self._episode.observe(observation, info, terminated, truncated)
         if self._session.fault:
             return
+        if self._recorder:
+            self._recorder.add(self.command, features, sampled)
         if self._work.keeps_actions:
             self._actions.append(to_jsonable_python(action, fallback=lambda part: np.asarray(part).tolist()))
         self._decide()
@@ -132,7 +151,9 @@ class _WorkerEpisode:
             outcome.entrances = self._episode.controller.handovers
             outcome.actions = self._actions
         video = self._film.end(self.observation, outcome.last_caption, outcome.steps) if self._film else None
-        return ScriptEpisodeResult(self._start, outcome, video)
+        return ScriptEpisodeResult(
+            self._start, outcome, video, self._recorder.trajectory() if self._recorder else None
+        )
 
     def _decide(self) -> None:
         self._episode.decide()

@@ -1,9 +1,11 @@
 """An episode script, as users write it."""
 
+import hashlib
+import json
 from collections.abc import Iterator
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, model_serializer, model_validator
+from pydantic import BeforeValidator, Field, FiniteFloat, model_serializer, model_validator
 
 from agent_runtime.contracts import AnyCase, Settings
 from agent_runtime.contracts.settings import Count, SetupKeys, lowered
@@ -119,6 +121,21 @@ class Rule(ScriptStep):
     """Whether it comes before the world's needs."""
 
 
+class JudgedBy(_Keys):
+    """What scores an episode, in place of its success."""
+
+    reward: Annotated[dict[str, FiniteFloat], AnyCase] = Field(default_factory=dict)
+    """The weight of each event, as in a task."""
+    achievements: list[Annotated[str, AnyCase]] = Field(default_factory=list)
+    """Events, for Crafter's score: the geometric mean of the percentages of episodes that have each."""
+
+    @model_validator(mode="after")
+    def _one_kind(self) -> Self:
+        if bool(self.reward) == bool(self.achievements):
+            raise ValueError("give either `reward`, with a weight for each event, or `achievements`, a list")
+        return self
+
+
 class Script(_Keys):
     """The keys of a script file."""
 
@@ -129,6 +146,7 @@ class Script(_Keys):
     horizon: Steps | None = None
     survival: list[Annotated[str, AnyCase]] | None = None
     """The needs that may interrupt. All of the world's, unless it says."""
+    judged_by: JudgedBy | None = None
     rules: list[Rule] = Field(default_factory=list)
     steps: list[ScriptStep] = Field(min_length=1)
 
@@ -146,6 +164,18 @@ class Script(_Keys):
         for key, steps in (("steps", self.steps), ("rules", self.rules)):
             for index, step in enumerate(steps):
                 yield from step.walk(key, index)
+
+    @property
+    def goal(self) -> dict[str, int]:
+        """What its own steps obtain, once it has been checked."""
+        return {item: count for step in self.steps for item, count in (step.obtain or {}).items()}
+
+    @property
+    def key(self) -> str:
+        """What an improved plan is known by. Its name, horizon and score may differ from run to run."""
+        plan = self.definition().keys() & {"world", "setup", "survival", "rules", "steps"}
+        text = json.dumps({name: self.definition()[name] for name in plan}, sort_keys=True)
+        return hashlib.sha256(text.encode()).hexdigest()[:32]
 
     def definition(self) -> dict[str, Any]:
         return self.model_dump(mode="json", by_alias=True, exclude_defaults=True)

@@ -39,6 +39,11 @@ def names_file(given: str | Path) -> bool:
     return bool(Path(given).suffix or len(Path(given).parts) > 1 or os.path.isfile(given))  # noqa: PTH113
 
 
+def has_script_suffix(given: Any) -> bool:
+    """Where a goal may stand too. That may be a sentence, so a full stop alone makes no file of it."""
+    return isinstance(given, str) and given.lower().endswith((".yaml", ".yml", ".json"))
+
+
 def from_file(path: Path) -> ParsedScript:
     content = user_files.read_bytes(path, "script", yaml_files.MAX_MEGABYTES)
     return from_text(content, str(path), path.stem[:100])

@@ -7,6 +7,7 @@ from fastapi import APIRouter, Body, HTTPException, Query
 
 from agent_runtime.api import bodies, replies
 from agent_runtime.comparing import arms
+from agent_runtime.contracts import AgentRuntimeError
 from agent_runtime.planning import goals
 from agent_runtime.planning.script import parser
 from agent_runtime.requests.base import TaskRequest
@@ -29,7 +30,7 @@ def submit_job(host: TheHost, job: Annotated[bodies.NewJob, Body(discriminator="
         if transaction.jobs.counts().get("queued", 0) >= host.settings.queue_length:
             limit = f"The queue is at its limit of {host.settings.queue_length:,} jobs."
             raise HTTPException(429, f"{limit} Wait, or cancel some.")
-        record = transaction.jobs.add(job.kind, subject, request, warnings=warnings)
+        record = transaction.jobs.add(job.kind, subject, request, request.get("idle", False), warnings)
     host.supervisor.wake()
     return record
 
@@ -43,6 +44,12 @@ def _checked(host: Host, job: bodies.NewJob) -> tuple[str, dict[str, Any]]:
         script = _checked_script(host, request)
         return f"{script['world']}:{script.get('name', 'script')}", given | {"script": script}
     if isinstance(request, ImproveRequest):
+        if parser.has_script_suffix(request.goal):
+            raise AgentRuntimeError("The host reads no files. Send the script's keys as the goal.")
+        if runtime.scripts.is_script(request.goal, request.world):
+            parsed = runtime.scripts.of_goal(request.goal, request.world, request.planner)
+            script = runtime.scripts.check(parsed, planner=request.planner, backbone=request.backbone)
+            return f"{script['world']}:{script.get('name', 'script')}", given | {"goal": script}
         plan = runtime.plan(
             request.goal, world=request.world, planner=request.planner, backbone=request.backbone
         )

@@ -1,4 +1,4 @@
-"""Where a skill came from, its note and its score, and the tasks that were removed."""
+"""Where a skill came from, its note and its score, the tasks that were removed, and improved plans."""
 
 from typing import Any
 
@@ -27,6 +27,18 @@ def upgrade() -> None:
         sa.Column("task", _TEXT, nullable=False),
         sa.Column("created_at", _TEXT, nullable=False),
         sa.PrimaryKeyConstraint("task", name="pk_removed_tasks"),
+    )
+    op.create_table(
+        "plan_versions",
+        sa.Column("key", _TEXT, nullable=False),
+        sa.Column("fingerprint", _TEXT, nullable=False),
+        sa.Column("version", _WHOLE, nullable=False, autoincrement=False),
+        sa.Column("name", _TEXT, nullable=False),
+        sa.Column("skills", sa.JSON(), nullable=False),
+        sa.Column("covering", sa.JSON(), nullable=False),
+        sa.Column("ignored_needs", sa.JSON(), nullable=False),
+        sa.Column("created_at", _TEXT, nullable=False),
+        sa.PrimaryKeyConstraint("key", "fingerprint", "version", name="pk_plan_versions"),
     )
     scores = op.create_table(
         "scores",

@@ -18,6 +18,8 @@ SLOPE_RATE = 0.15
 NEUTRAL_SLOPE = 0.3
 """Steps grow at a steeper slope than this. It is above 0 so that, where all is noise, they shrink."""
 MAX_KL = 5.0
+MAX_CHANGE = 20.0
+"""Of any value in one step, over the start's largest. A nearly certain policy has no KL to stop it."""
 MAX_SPREAD = 100.0
 LAST_STEP_SHARE = 0.7
 """No round checks the last step, so it is shorter."""
@@ -83,7 +85,8 @@ def _gradient_step(this_round: Round, first_kl: float) -> tuple[np.ndarray, dict
         growth = 2 ** np.clip(SLOPE_RATE * (metrics["slope"] - NEUTRAL_SLOPE), -1, 1)
         state["scale"] = np.minimum(state["scale"] * growth, max(1, math.sqrt(MAX_KL / first_kl)))
     change, metrics["kl"] = policy_gradient.step(this_round, gradients, first_kl * float(state["scale"]) ** 2)
-    return change, metrics
+    limit = MAX_CHANGE * max(1, np.abs(state["start"]).max())
+    return change / max(1, float(np.abs(change).max() / limit)), metrics
 
 
 class _Gain:

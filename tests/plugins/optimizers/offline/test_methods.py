@@ -103,7 +103,10 @@ def test_peoples_segments_outweigh_the_reward_and_survive_a_file(logged):
     assert result.rounds[0].pairs == len(before) and result.untried
     assert logged.evaluate("walk", version=1).mean < 1.5 < logged.evaluate("walk").mean
     with pytest.raises(AgentRuntimeError, match="only offline optimizers"):
-        logged.tune("walk", source="labels")
+        logged.tune("walk", source="labels", settings={"preset": "pairwise"})
+    modelled = logged.tune("walk", source="labels", judge="none")
+    assert modelled.reward_model.labels > 100
+    assert np.abs(logged.skill("walk", modelled.candidate_version).latent).max() < 200
 
 
 @pytest.mark.parametrize("source", ["labels", "demos"])

@@ -1,17 +1,11 @@
-"""Which skill holds a plan back, and the moments at which the plan calls on it."""
+"""Which skill holds a plan back."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import numpy as np
-
 from agent_runtime.planning.records import FAILURES, Attempt, Outcome
 from agent_runtime.planning.skill_table import SkillRef
-from agent_runtime.planning.start_states import StartState
-
-MIN_HORIZON = 20
-MAX_HORIZON = 1000
 
 
 @dataclass(frozen=True)
@@ -48,23 +42,6 @@ def shares(outcomes: Sequence[Outcome]) -> list[FailureShare]:
             ] += 1
     found = [FailureShare(name, failures[name], count) for name, count in steps.items() if count]
     return sorted(found, key=lambda share: (-share.failures, -share.steps))
-
-
-def start_states(outcomes: Sequence[Outcome], skill: str) -> dict[int, list[StartState]]:
-    found = defaultdict(list)
-    for outcome in outcomes:
-        for handover in outcome.entrances:
-            if handover.performer == skill:
-                found[outcome.seed].append(StartState(outcome.actions[: handover.tick], handover.to_gain))
-    return found
-
-
-def horizon(outcomes: Sequence[Outcome], skill: str) -> int:
-    """Long enough for nine of its tries in ten."""
-    lengths = [
-        attempt.steps for outcome in outcomes for attempt in outcome.timeline if _name(attempt) == skill
-    ]
-    return int(np.clip(np.percentile(lengths, 90), MIN_HORIZON, MAX_HORIZON))
 
 
 def _name(attempt: Attempt) -> str:
