@@ -1,23 +1,32 @@
 PYTHON ?= python3
 BIN := .venv/bin
+RUNTIME := .venv/.runtime
 INSTALLED := .venv/.installed
 PIP_FLAGS ?= --quiet --disable-pip-version-check
 # Tests run side by side, where a thread that spins as it waits would take another's core.
 PYTEST_THREADS := OMP_NUM_THREADS=1 OMP_WAIT_POLICY=PASSIVE
 MARKS ?= not slow
 
-.PHONY: install demo test test-benchmarks lint minestudio minerl test-minestudio
+.PHONY: install demo docs test test-benchmarks lint minestudio minerl test-minestudio
 install: $(INSTALLED)
 
-$(INSTALLED): pyproject.toml
+# The product alone, which is all that the demo needs.
+$(RUNTIME): pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install $(PIP_FLAGS) torch==2.13.0
-	$(BIN)/pip install $(PIP_FLAGS) --editable '.[dev]'
+	$(BIN)/pip install $(PIP_FLAGS) --editable .
 	$(BIN)/python -m compileall -q agent_runtime latent_store plugins benchmarks
 	touch $@
 
-demo: $(INSTALLED)
+$(INSTALLED): $(RUNTIME)
+	$(BIN)/pip install $(PIP_FLAGS) --editable '.[dev]'
+	touch $@
+
+demo: $(RUNTIME)
 	$(BIN)/agent-runtime demo
+
+docs: $(INSTALLED)
+	$(BIN)/python docs/generate.py
 
 test: $(INSTALLED)
 	$(PYTEST_THREADS) $(BIN)/pytest --numprocesses auto --maxprocesses 4 --quiet -m 'not slow'

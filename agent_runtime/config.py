@@ -27,50 +27,112 @@ log = logging.getLogger(__name__)
 class TrialSettings(Settings):
     """The key `trial`: how much evidence a promotion takes."""
 
-    pairs: Count = Field(default=512, ge=2, le=MAX_EPISODES)
-    significance: float = Field(default=0.05, gt=0, lt=0.5)
-    blind_pairs: Count = Field(default=30, ge=5, le=1000)
-    stop_early: bool = True
+    pairs: Count = Field(
+        default=512,
+        ge=2,
+        le=MAX_EPISODES,
+        description="The most seeds that the candidate and the active skill both play in a trial.",
+    )
+    significance: float = Field(
+        default=0.05,
+        gt=0,
+        lt=0.5,
+        description="The chance that a candidate which is no better gets promoted.",
+    )
+    blind_pairs: Count = Field(
+        default=30,
+        ge=5,
+        le=1000,
+        description="The most pairs of episodes that a person judges in a blind trial.",
+    )
+    stop_early: bool = Field(default=True, description="Whether a trial ends as soon as it is decided.")
 
 
 class ServerSettings(Settings):
     """The key `server`: a host's limits."""
 
-    allowed_hosts: list[Name] = Field(default_factory=list)
-    jobs_at_once: Count = Field(default=1, ge=1, le=MAX_WORKERS)
-    queue_length: Count = Field(default=1000, ge=1, le=100_000)
-    stall_seconds: float = Field(default=900, gt=0)
-    takeover_seconds: float = Field(default=120, ge=1)
-    sessions: Count = Field(default=256, ge=1, le=100_000)
-    session_idle_seconds: float = Field(default=600, gt=0)
-    retention_megabytes: float = Field(default=10_000, ge=0)
+    allowed_hosts: list[Name] = Field(
+        default_factory=list, description="Further host names that requests may use."
+    )
+    jobs_at_once: Count = Field(
+        default=1, ge=1, le=MAX_WORKERS, description="How many jobs run together, each with its own workers."
+    )
+    queue_length: Count = Field(default=1000, ge=1, le=100_000, description="The most jobs that may wait.")
+    stall_seconds: float = Field(
+        default=900, gt=0, description="The host stops a job that reports no progress for this long."
+    )
+    takeover_seconds: float = Field(
+        default=120,
+        ge=1,
+        description="On PostgreSQL, other hosts take over the jobs of a host that is silent for this long.",
+    )
+    sessions: Count = Field(
+        default=256, ge=1, le=100_000, description="The most acting sessions that may be open."
+    )
+    session_idle_seconds: float = Field(
+        default=600, gt=0, description="An unused session ends after this long."
+    )
+    retention_megabytes: float = Field(
+        default=10_000,
+        ge=0,
+        description="How much of unlabelled episodes, videos and checkpoints the host keeps.",
+    )
 
 
 class Config(Settings):
     """The keys of runtime.yaml."""
 
-    bank: str = "skills.db"
-    world: Name = _DEFAULTS["world"]
-    backbone: Name | None = None
-    optimizer: Name = _DEFAULTS["optimizer"]
-    planner: Name = _DEFAULTS["planner"]
-    workers: Count | None = Field(default=None, ge=1, le=MAX_WORKERS)
-    envs_per_worker: Count | None = Field(default=None, ge=1, le=1024)
+    bank: str = Field(
+        default="skills.db",
+        description="A path or a `postgresql://` URL. `--bank` and `AGENT_RUNTIME_BANK` override it.",
+    )
+    world: Name = Field(
+        default=_DEFAULTS["world"], description="The world of tasks that are named without one."
+    )
+    backbone: Name | None = Field(
+        default=None, description="The backbone for that world's tasks. The default is the world's own."
+    )
+    optimizer: Name = Field(
+        default=_DEFAULTS["optimizer"], description="The optimizer of `tune` and `improve`."
+    )
+    planner: Name = Field(
+        default=_DEFAULTS["planner"], description="The planner of `plan`, `run` and `improve`."
+    )
+    workers: Count | None = Field(
+        default=None,
+        ge=1,
+        le=MAX_WORKERS,
+        description="How many processes play episodes. The default is one for each core.",
+    )
+    envs_per_worker: Count | None = Field(
+        default=None,
+        ge=1,
+        le=1024,
+        description="How many episodes a worker plays at once, by default 8 to 128. It can change rounding.",
+    )
     side_by_side: Count | None = Field(default=None, ge=1, le=1024)
     """The released name of `envs_per_worker`."""
-    device: Device = "auto"
-    executor: Annotated[Literal["local", "ray"], AnyCase] = "local"
-    ray_address: str = "auto"
+    device: Device = Field(
+        default="auto", description="`auto`, `cpu` or `cuda`, for every backbone that has this setting."
+    )
+    executor: Annotated[Literal["local", "ray"], AnyCase] = Field(
+        default="local", description="`local`, or `ray` to play episodes on a cluster."
+    )
+    ray_address: str = Field(default="auto", description="The address of the Ray cluster's head.")
     trial: TrialSettings = Field(default_factory=TrialSettings)
-    report_episodes: Count = Field(default=256, ge=2, le=MAX_EPISODES)
+    report_episodes: Count = Field(
+        default=256, ge=2, le=MAX_EPISODES, description="How many episodes stand behind each printed score."
+    )
     server: ServerSettings = Field(default_factory=ServerSettings)
-    plugins: list[str] = Field(default_factory=list)
+    plugins: list[str] = Field(default_factory=list, description="Python files to load as plugins.")
     worlds: PluginEntries = Field(default_factory=dict)
     backbones: PluginEntries = Field(default_factory=dict)
     optimizers: PluginEntries = Field(default_factory=dict)
     planners: PluginEntries = Field(default_factory=dict)
     rewards: PluginEntries = Field(default_factory=dict)
-    loggers: PluginEntries = Field(default_factory=dict)
+    loggers: PluginEntries = Field(
+        default_factory=dict, description="The loggers that are told of each round, with their settings."
+    )
     benchmarks: PluginEntries = Field(default_factory=dict)
 
     _file: Path = PrivateAttr(default=DEFAULT_FILE)

@@ -6,7 +6,7 @@ Methods import what is slow (torch, video, plots) themselves, so that reading th
 from __future__ import annotations
 
 import logging
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import closing
 from functools import cached_property, partial
 from pathlib import Path
@@ -57,7 +57,7 @@ from agent_runtime.tuning.evaluation import Evaluation
 from agent_runtime.tuning.idle import IdleTuning
 from agent_runtime.tuning.results import TuneResult
 from agent_runtime.tuning.search import SearchResult
-from latent_store import Activation, Bank, BankError, Skill, Transaction
+from latent_store import Activation, Bank, BankError, Skill
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
@@ -93,7 +93,7 @@ class Runtime:
         *,
         remote: bool = False,
         on_finish: OnFinish | None = None,
-        before_promotion: Callable[[Transaction], None] | None = None,
+        on_turn: OnFinish | None = None,
     ) -> None:
         """An executor that is `lent` is left open. `on_finish` gets a run's result in its last write."""
         self.config = config
@@ -112,7 +112,7 @@ class Runtime:
         self.blind_trials = BlindTrialLibrary(self.bank, tasks, self.archive)
         self.continual = IdleTuning(self.bank, tasks, config.trial)
         self._housekeeping = Housekeeping(self.bank, tasks)
-        context = RunContext(self.bank, self.executor, progress, workers, on_finish, before_promotion)
+        context = RunContext(self.bank, self.executor, progress, workers, on_finish, on_turn)
         self._commands = Commands(config, self.catalog, tasks, self.skill_library, context)
 
     @cached_property

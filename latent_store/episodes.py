@@ -18,6 +18,7 @@ from latent_store.schema import (
     runs,
     task_revisions,
 )
+from latent_store.skills import Lineage, lineage_id
 
 IMPORTED = "Data set"
 """The name of a batch that was imported."""
@@ -97,6 +98,17 @@ _KEPT: Select = (
 )
 
 
+@dataclass(frozen=True)
+class ScoredBatch:
+    """Episodes whose scores are kept, with the task as it was when they were played."""
+
+    created_at: str
+    split: str
+    task_revision: int
+    definition: dict[str, Any]
+    scores: list[float]
+
+
 class Episodes:
     """Finds kept episodes, and drops their files."""
 
@@ -147,6 +159,22 @@ class Episodes:
         """How many of a task's are kept whole, by source."""
         query = _KEPT.with_only_columns(batches.c.source, func.count()).where(lineages.c.task == task)
         return {row[0]: row[1] for row in self._connection.execute(query.group_by(batches.c.source))}
+
+    def evaluations(self, lineage: Lineage, version: int, name: str, limit: int) -> list[ScoredBatch]:
+        """The newest batches of this name that the version played, in runs that finished."""
+        query = (
+            select(
+                batches.c.id, *batches.c["created_at", "split"], *task_revisions.c["revision", "definition"]
+            )
+            .select_from(batches.join(runs).join(task_revisions))
+            .where(batches.c.lineage_id == lineage_id(lineage), batches.c.version == version)
+            .where(batches.c.name == name, runs.c.finished)
+        )
+        found = []
+        for row in self._connection.execute(query.order_by(batches.c.id.desc()).limit(limit)).all():
+            scores = self._connection.scalars(select(episodes.c.score).filter_by(batch_id=row.id))
+            found.append(ScoredBatch(row.created_at, row.split, row.revision, row.definition, list(scores)))
+        return found
 
     def kept_batches(self) -> list[KeptBatch]:
         """Oldest first."""

@@ -112,6 +112,9 @@ class Standing:
     backbone: str
     versions: int
     active_version: int
+    untuned_score: Score | None = None
+    """Of version 0."""
+    active_score: Score | None = None
 
 
 class SkillSummary(NamedTuple):
@@ -208,8 +211,21 @@ class Skills:
         return self._fetch(_SKILLS.where(lineages.c.id == lineage_id(lineage), skills.c.origin == "prompt"))
 
     def standings(self, tasks: Collection[str]) -> list[Standing]:
-        query = select(*lineages.c["task", "backbone", "versions", "active_version"]).order_by(lineages.c.id)
-        return [Standing(*row) for row in self._connection.execute(query.where(lineages.c.task.in_(tasks)))]
+        def score_of(version: Any) -> Any:
+            query = (
+                select(scores.c.score)
+                .select_from(scores.join(skills))
+                .where(skills.c.lineage_id == lineages.c.id)
+            )
+            return query.where(skills.c.version == version).scalar_subquery()
+
+        named = lineages.c["task", "backbone", "versions", "active_version"]
+        query = select(*named, score_of(0), score_of(lineages.c.active_version)).order_by(lineages.c.id)
+        rows = self._connection.execute(query.where(lineages.c.task.in_(tasks)))
+        return [
+            Standing(task, backbone, count, active, _score(first), _score(now))
+            for task, backbone, count, active, first, now in rows
+        ]
 
     def get(self, lineage: Lineage, version: int | None = None) -> Skill:
         """The given version, or else the active one."""
@@ -368,9 +384,14 @@ class Skills:
             row["damaged"] = is_damaged(latent, row.pop("checksum")) or LOST in row["details"]
             row["latent"] = np.frombuffer(latent, LATENT_TYPE, len(latent) // 4).astype(np.float32)
             row["copied_from"] = row["copied_from"] and CopiedFrom(**row["copied_from"])
-            if score := row["score"]:
-                row["score"] = Score(**score | {"interval": score["interval"] and tuple(score["interval"])})
+            row["score"] = _score(row["score"])
         return [Skill(**row) for row in rows]
+
+
+def _score(stored: dict[str, Any] | None) -> Score | None:
+    return (
+        Score(**stored | {"interval": stored["interval"] and tuple(stored["interval"])}) if stored else None
+    )
 
 
 def _update(lineage: Lineage) -> Any:

@@ -75,7 +75,7 @@ def test_a_stable_baselines_policy_is_tuned_filmed_and_exported(cli):
     model.actor.log_std.bias.data -= 2
     model.actor.mu.bias.data -= 0.5
     model.learn(150).save("Hopper-v3.zip")
-    files, commands = sections("bring-your-own.md")["A Stable-Baselines3 policy"]
+    files, commands = sections("first-hour.md")["Tune your own policy"]
     files["runtime.yaml"] += "trial: {pairs: 16}\nreport_episodes: 20\nworkers: 1\n"
     _, tuned, *_ = follow(cli, (files, commands), "--rounds", 2, "--episodes", 64)
     assert "Version 1 is now active" in tuned and "reward_ctrl" in tuned
@@ -98,3 +98,20 @@ def test_each_how_to_ends_with_a_better_skill(cli, heading):
     follow(cli, guide[heading], "--rounds", 4, "--episodes", 128, "--workers", 1)
     active = [skill for skill in cli.json("latent", "list") if skill["active"]]
     assert [skill["origin"] for skill in active] == ["tuned"]
+
+
+def test_the_generated_tables_are_current():
+    pages = runpy.run_path(str(ROOT / "docs/generate.py"))["pages"]()
+    assert [page.name for page, text in pages.items() if page.read_text() != text] == [], "Run `make docs`."
+
+
+def test_every_link_within_the_manual_leads_somewhere():
+    for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]:
+        for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+            target = page.parent / file if file else page
+            assert target.exists(), (page.name, file)
+            if anchor:
+                titles = re.findall(r"^#+ (.*)", target.read_text().lower(), re.MULTILINE)
+                assert anchor in [re.sub(r"[^\w -]", "", title).replace(" ", "-") for title in titles], (
+                    page.name
+                )

@@ -68,6 +68,11 @@ class World(Reply):
     events: list[str]
     default: bool
     plans: bool = Field(default=False, description="Whether it has recipes.")
+    repeatable: bool = Field(default=False, description="Whether two episodes can share a start.")
+    unavailable: str | None = Field(default=None, description="Why it cannot be played here, if it cannot.")
+    backbones: list[str] = Field(
+        default_factory=list, description="Its own, and those that the config names."
+    )
 
 
 class Standing(_Standing):
@@ -138,6 +143,18 @@ class SkillDetail(Skill):
     latent: list[float]
 
 
+class Evaluation(Reply):
+    """A past evaluation of a skill."""
+
+    created_at: str
+    split: str
+    task_revision: int
+    metric: str
+    episodes: int
+    mean: float
+    interval: list[float] | None
+
+
 class Activation(_Activation):
     """A promotion or a rollback."""
 
@@ -148,6 +165,9 @@ class Progress(Reply):
     stage: str
     done: int
     total: int
+    turns: list[dict[str, Any]] = Field(
+        default_factory=list, description="Those that an `improve` has ended."
+    )
 
 
 class Job(_Job):
@@ -178,6 +198,8 @@ class Run(Reply):
     success_rate: float
     interval: tuple[float, float] | None
     created_at: str
+    plan_version: int = 0
+    score: dict[str, Any] | None = None
 
 
 class Episode(_Episode):
@@ -277,3 +299,4 @@ class Play(Reply):
     frames_per_second: int
     controls: list[Control]
     scene: Scene
+    idle_seconds: float = Field(default=0, description="It ends if no request names it for so long.")

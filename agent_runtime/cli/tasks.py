@@ -11,6 +11,7 @@ import typer
 from agent_runtime.cli import options, output
 from agent_runtime.cli.session import opened
 from agent_runtime.contracts import AgentRuntimeError
+from agent_runtime.formats import yaml_files
 from agent_runtime.formats.figures import counted
 
 if TYPE_CHECKING:
@@ -129,7 +130,6 @@ def show(
     as_json: options.Json = False,
 ) -> None:
     """Print a task as YAML that `task add` accepts."""
-    import yaml
 
     with opened(context) as runtime:
         entry = runtime.task(task)
@@ -146,7 +146,7 @@ def show(
     definition = entry.task.definition()
     if entry.task.prompt_file:
         definition["prompt"] = {kind: str(entry.folder / path) for kind, path in definition["prompt"].items()}
-    print(yaml.safe_dump(definition, sort_keys=False, default_flow_style=None, allow_unicode=True), end="")
+    print(yaml_files.dumped(definition), end="")
 
 
 @app.command("keep-improving")

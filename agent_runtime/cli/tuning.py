@@ -2,6 +2,10 @@
 
 from __future__ import annotations
 
+import os
+import shlex
+import shutil
+import sys
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
@@ -23,6 +27,8 @@ if TYPE_CHECKING:
     from agent_runtime.tuning.evaluation import Evaluation
     from agent_runtime.tuning.results import TuneResult
 
+DEMO_BUDGET = 768
+
 
 def demo(
     context: typer.Context,
@@ -39,9 +45,26 @@ def demo(
         prompt = runtime.task(task).task.definition().get("prompt")
         print(f"Tuning {task} from the prompt {prompt!r}. The policy stays frozen.")
         # Always from the prompt, so that a second demo shows the same story as the first.
-        result = runtime.tune(task, prompt=prompt)
+        result = runtime.tune(task, prompt=prompt, budget=DEMO_BUDGET)
         _save_media(runtime, result, plot, video, seed=0)
+        bank = runtime.bank.name
     _report(as_json, result, plot, video)
+    if not as_json:
+        program = f"{shlex.quote(_program())} --bank {shlex.quote(bank)}"
+        print(f"\nWatch {video}, and then try one of these:")
+        print(f"  {program} serve    # see the skill on the web page")
+        print(f"  {program} eval {task} --split ood    # score it where it never trained")
+        print("To tune a policy of your own, follow docs/first-hour.md.")
+
+
+def _program() -> str:
+    """As the user must type it: `make demo` activates no environment."""
+    installed = Path(sys.executable).with_name("agent-runtime")
+    return (
+        "agent-runtime"
+        if shutil.which("agent-runtime") or not installed.exists()
+        else os.path.relpath(installed)
+    )
 
 
 @from_request

@@ -107,7 +107,7 @@ class World(Plugin, Aliased, ABC):
     conditions: Mapping[str, Callable[[AgentState], float]] = MappingProxyType({})
     """What else scripts may go by, such as the light. Each gives a number, or true or false."""
     damage_weights: Mapping[str, float] = MappingProxyType({})
-    """Events that bring the end nearer, each with the share of a life that it costs."""
+    """Released, and no longer read: `improve` learns what harms a plan from its outcomes."""
     script_horizon: int = 10_000
     """The most steps in an episode of a script that does not say."""
     behaviour_horizon: int | None = None

@@ -26,6 +26,8 @@ class BlindTrialView:
     choices: list[Choice | None]
     """One for each pair; None where it has not been judged."""
     created_at: str
+    wins_needed: int | None = None
+    """For the candidate to win, if no further pair ties. None if it can no longer win."""
 
 
 class BlindTrialLibrary:
@@ -66,6 +68,12 @@ class BlindTrialLibrary:
         with self._bank.write() as transaction:
             return _view(blind_verdicts.judge(transaction, trial, position, choice))
 
+    def dismiss(self, trial: int) -> BlindTrialView:
+        """Close it undecided. Its candidate stays in the bank, inactive."""
+        trial = self._stored(trial).id
+        with self._bank.write() as transaction:
+            return _view(blind_verdicts.dismiss(transaction, trial))
+
     def _stored(self, trial: int) -> BlindTrial:
         with self._bank.read() as transaction:
             return transaction.blind_trials.get(arguments.row_id("trial", trial))
@@ -82,4 +90,7 @@ def _view(trial: BlindTrial) -> BlindTrialView:
         reason=trial.reason,
         choices=[pair.choice for pair in trial.pairs],
         created_at=trial.created_at,
+        wins_needed=blind_verdicts.wins_needed(
+            sum(pair.choice != "tie" for pair in trial.pairs), trial.significance
+        ),
     )

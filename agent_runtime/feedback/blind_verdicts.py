@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+from agent_runtime.formats.figures import counted
 from agent_runtime.runs.statistics import sign_test
 from latent_store import ConflictError, MissingError, Transaction
 from latent_store.blind_trials import BlindPair, BlindTrial, Choice
@@ -34,6 +35,20 @@ def verdict(wins: int, losses: int, unjudged: int, significance: float) -> bool 
     return None if sign_test(wins + unjudged, losses) < significance else False
 
 
+def wins_needed(untied: int, significance: float) -> int | None:
+    """Of so many pairs. None if even all of them would not do."""
+    return next((wins for wins in range(untied + 1) if sign_test(wins, untied - wins) < significance), None)
+
+
+def dismiss(transaction: Transaction, trial_id: int) -> BlindTrial:
+    trial = transaction.blind_trials.get(trial_id)
+    if trial.state != "open":
+        raise ConflictError(f"Blind trial {trial_id} is over. {trial.reason}")
+    reason = f"The trial of version {trial.candidate} against version {trial.rival} was dismissed."
+    transaction.blind_trials.close(trial_id, "superseded", reason)
+    return transaction.blind_trials.get(trial_id)
+
+
 def _close_if_settled(transaction: Transaction, trial: BlindTrial) -> None:
     choices = Counter(pair.choice for pair in trial.pairs)
     wins = sum(pair.choice == pair.candidate_side for pair in trial.pairs)
@@ -42,9 +57,16 @@ def _close_if_settled(transaction: Transaction, trial: BlindTrial) -> None:
     if won is None:
         return
     reason = (
-        f"Version {trial.candidate} {'beat' if won else 'did not beat'} version {trial.rival} in a blind "
-        f"trial ({wins} to {losses}, with {choices['tie']} tied)."
+        f"You preferred version {trial.candidate} in {counted(wins, 'pair')} and version {trial.rival} in "
+        f"{losses}, with {choices['tie']} tied."
     )
+    if not won:
+        needed = wins_needed(len(trial.pairs) - choices["tie"], trial.significance)
+        reason += (
+            f" It needed {needed}, since fewer could be chance."
+            if needed
+            else " So few pairs differed that any outcome could be chance."
+        )
     played_under = transaction.skills.get(trial.lineage, trial.candidate).task_revision
     if (latest := transaction.tasks.latest(trial.lineage.task)) and latest.revision != played_under:
         reason += f" It was played under revision {played_under} of the task, now at {latest.revision}."

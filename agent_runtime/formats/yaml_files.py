@@ -177,3 +177,8 @@ def _check_keys(mapping: yaml.MappingNode) -> None:
                     problem=f"the key {key.value!r} is given twice", problem_mark=key.start_mark
                 )
             seen.add(key.value)
+
+
+def dumped(keys: dict[str, Any]) -> str:
+    """As people write it: in the given order, with the innermost lists and mappings on one line each."""
+    return yaml.safe_dump(keys, sort_keys=False, default_flow_style=None, allow_unicode=True)

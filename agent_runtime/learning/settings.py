@@ -16,14 +16,25 @@ class TrainingSettings(Settings):
 
     train: Annotated[Part, AnyCase] = Field(default="latent", description="The part to train.")
     kl: float | None = Field(
-        default=None, gt=0, le=100, description=f"Nats a step that round 1 moves by. Else {DEFAULT_KL}."
+        default=None,
+        gt=0,
+        le=100,
+        description="The KL of round 1's step, in nats for each action. The default is 0.05 at 256 episodes.",
     )
     learning_rate: float | None = Field(
-        default=None, gt=0, le=1000, description="Adam's. If it is given, steps are not sized by `kl`."
+        default=None,
+        gt=0,
+        le=1000,
+        description="Adam's learning rate. If it is given, steps are not sized by `kl`.",
     )
     epochs: Count = Field(default=2, ge=1, le=10_000, description="Passes over a round's episodes.")
     batch_size: Count = Field(default=32, ge=2, le=100_000, description="Episodes for one of Adam's steps.")
-    rank: Count | None = Field(default=None, ge=1, le=4096, description="Else 8 for LoRA and 256 for VeRA.")
+    rank: Count | None = Field(
+        default=None,
+        ge=1,
+        le=4096,
+        description="The adapters' rank. The default is 8 for LoRA and 256 for VeRA.",
+    )
 
     @model_validator(mode="after")
     def _all_are_used(self) -> Self:

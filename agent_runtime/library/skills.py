@@ -13,7 +13,7 @@ from agent_runtime.library.tasks import TaskLibrary
 from agent_runtime.requests import arguments
 from agent_runtime.requests.commands import EvalRequest
 from agent_runtime.rollouts.policy_params import PolicyParams
-from latent_store import Activation, Bank, Lineage, Skill
+from latent_store import Activation, Bank, ConflictError, Lineage, Skill, Transaction
 
 log = logging.getLogger(__name__)
 
@@ -107,22 +107,30 @@ class SkillLibrary:
             skill_files.write(out, skill, weights, bound_task.revision.definition, made_for)
         return skill
 
-    def promote(self, bound_task: BoundTask, version: int) -> Skill:
+    def promote(self, bound_task: BoundTask, version: int, if_active: int | None = None) -> Skill:
         bound_task, skill = self.open(bound_task, version)
         with self._bank.write() as transaction:
+            _require_active(transaction, bound_task.lineage, if_active)
             transaction.skills.promote(bound_task.lineage, skill.version, "Promoted on request.")
             promoted = transaction.skills.get(bound_task.lineage)
         registration.warn_if_outdated(self._bank, promoted, bound_task.task)
         return promoted
 
-    def rollback(self, bound_task: BoundTask) -> Skill:
+    def rollback(self, bound_task: BoundTask, if_active: int | None = None) -> Skill:
         lineage = bound_task.lineage
         with self._bank.read() as transaction:
             transaction.skills.get(lineage)  # Refuses an unused task before a write could create the bank.
         with self._bank.write() as transaction:
+            _require_active(transaction, lineage, if_active)
             version = transaction.skills.rollback(lineage, "Rolled back on request.")
             skill = transaction.skills.get(lineage, version)
         if skill.damaged:
             log.warning("Version %d is damaged, and cannot play. Roll back again.", skill.version)
         registration.warn_if_outdated(self._bank, skill, bound_task.task)
         return skill
+
+
+def _require_active(transaction: Transaction, lineage: Lineage, expected: int | None) -> None:
+    """For a caller who acts on what they saw a while ago."""
+    if expected is not None and (active := transaction.skills.get(lineage).version) != expected:
+        raise ConflictError(f"Version {active} has become active meanwhile, so nothing was changed.")

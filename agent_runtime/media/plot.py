@@ -34,8 +34,6 @@ def save_curve(
         if tuned.details["candidate"]:
             lost = tuned.details["trial"] and not tuned.details["trial"]["won"]
             note = f"version {tuned.version}" + (" (lost its trial)" if lost else "")
-            if tuned.task_revision != skill.task_revision:  # Its scores may be on another scale.
-                note += f", under revision {tuned.task_revision}"
             place = (spent, tuned.details["candidate"]["mean"])
             axes.annotate(note, place, (-8, 8), textcoords="offset points", ha="right", fontsize=9)
     _draw_training(axes, rounds, averages)
@@ -65,7 +63,8 @@ def save_curve(
 
 def _ancestry(skill: Skill, versions: Sequence[Skill]) -> list[Skill]:
     chain: list[Skill] = []
-    while skill.origin == "tuned" and skill.parent is not None:
+    revision = skill.task_revision  # An earlier one's scores may be on another scale.
+    while skill.origin == "tuned" and skill.parent is not None and skill.task_revision == revision:
         if "goal" not in skill.details:  # What `improve` made was scored in a plan, on another scale.
             chain.insert(0, skill)
         skill = versions[skill.parent]

@@ -229,9 +229,11 @@ class ImproveRequest(TrainingRequest, GoalRequest):
             positional=True,
             cli_type=list[str],
             from_cli=" ".join,
-            http_type=Annotated[fields.Text | dict[str, JsonValue], fields.Storable],
+            http_type=Annotated[str | dict[str, JsonValue], fields.Storable],
         ),
-    ] = Field(description="A goal, a built-in script's name, or a YAML file. Over HTTP, a script's keys.")
+    ] = Field(
+        description="A goal, a built-in script's name, or a YAML file. Over HTTP, its text or its keys."
+    )
     budget: Annotated[Count | None, *whole(MIN_IMPROVE_BUDGET)] = Field(
         default=None,
         description="Episodes of the whole plan to spend, in turns. Else one turn, on one skill.",

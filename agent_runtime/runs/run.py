@@ -37,8 +37,8 @@ class RunContext:
     threads: int
     """How many an optimizer may use, while the workers are idle."""
     on_finish: OnFinish | None = None
-    before_promotion: Callable[[Transaction], None] | None = None
-    """Called inside a write that promotes before the run's end. If it raises, that write is undone."""
+    on_turn: OnFinish | None = None
+    """Likewise told the turns so far, in each write by which `improve` may change a plan."""
 
     @contextmanager
     def run(self, key: dict[str, Any], subject: str) -> Iterator["Run"]:

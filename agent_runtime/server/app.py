@@ -52,7 +52,8 @@ def create_app(host: Host, access: Access) -> FastAPI:
     app = FastAPIOffline(
         title="agent-runtime",
         version=version("agent-runtime"),
-        description="Lists come a page at a time. While there is more, a `Link` header gives the next URL.",
+        description="[Back to the page](/). Lists come a page at a time. While there is more, a `Link` "
+        "header gives the next URL.",
         redoc_url=None,
         lifespan=lifespan,
         redirect_slashes=False,

@@ -10,11 +10,15 @@ from dataclasses import dataclass
 from starlette.datastructures import MutableHeaders
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
-from starlette.responses import JSONResponse, RedirectResponse, Response
+from starlette.responses import JSONResponse, PlainTextResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 MAX_MEGABYTES = 8
 MAX_UPLOAD_MEGABYTES = 256
+_LOG_IN_AGAIN = (
+    "You are not logged in to agent-runtime. Open the URL that `agent-runtime serve` printed when it "
+    "started, which holds its token."
+)
 _POLICY = "default-src 'self'; img-src 'self' data:; media-src 'self' blob:; frame-ancestors 'none'"
 _DOCS_POLICY = f"{_POLICY}; script-src 'self' 'unsafe-inline'; style-src 'self' 'unsafe-inline'"
 
@@ -90,6 +94,8 @@ class Guard:
             or (scheme.lower() == "bearer" and _same(token.strip(), access.token))
             or _same(request.cookies.get(access.cookie_name, ""), access.cookie)
         ):
+            if path == "/":  # A person reads this, as after reloading the page of a host that has restarted.
+                return PlainTextResponse(_LOG_IN_AGAIN, 401, {"WWW-Authenticate": "Bearer"})
             advice = "Open the URL that `agent-runtime serve` printed, or send `Authorization: Bearer TOKEN`."
             return _refusal(401, f"The token is missing or wrong. {advice}", {"WWW-Authenticate": "Bearer"})
         if int(request.headers.get("content-length", 0)) > megabytes * 2**20:

@@ -6,6 +6,7 @@ import os
 import sys
 import tempfile
 import time
+from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -33,6 +34,7 @@ class _Attempt:
         self._bank = bank
         self._job = job
         self._last_report = -SECONDS_BETWEEN_REPORTS
+        self._progress = job.progress or {}
 
     def carry_out(self, config_file: str | None, workers: int) -> None:
         job = self._job
@@ -46,7 +48,7 @@ class _Attempt:
                 PluginHost(files=config.plugin_files()),
                 remote=True,
                 on_finish=lambda transaction, result: self._succeed(transaction, asdict(result)),
-                before_promotion=self._require_running,
+                on_turn=self._note_turns,
             ) as runtime:
                 request = _request_of(job)
                 if isinstance(request, VideoRequest):
@@ -65,6 +67,12 @@ class _Attempt:
         self._require_running(transaction)
         transaction.jobs.succeed(self._job, result)
 
+    def _note_turns(self, transaction: Transaction, turns: Sequence[Any]) -> None:
+        self._require_running(transaction)
+        # Without their rounds, since progress is written twice a second.
+        self._progress["turns"] = [asdict(turn) | {"rounds": []} for turn in turns]
+        transaction.jobs.report(self._job, self._progress)
+
     def _require_running(self, transaction: Transaction) -> None:
         if not transaction.jobs.warn(self._job, self._warnings):
             raise ConflictError(f"Job {self._job.id} is no longer this process's to finish.")
@@ -72,8 +80,9 @@ class _Attempt:
     def _report(self, stage: str, done: int, total: int) -> None:
         if done in (0, total) or time.monotonic() - self._last_report > SECONDS_BETWEEN_REPORTS:
             self._last_report = time.monotonic()
+            self._progress |= {"stage": stage, "done": done, "total": total}
             with self._bank.write() as transaction:
-                transaction.jobs.report(self._job, {"stage": stage, "done": done, "total": total})
+                transaction.jobs.report(self._job, self._progress)
 
     def _film(self, runtime: Runtime, request: VideoRequest) -> None:
         backbone = request.backbone

@@ -19,6 +19,8 @@ from agent_runtime.runs.task_rollouts import TaskRollouts
 from latent_store import EpisodeRecord, Score, Skill, Transaction, arrays
 from latent_store.files import Files
 
+EVALUATING = "Evaluating"
+
 log = logging.getLogger(__name__)
 
 
@@ -74,7 +76,7 @@ def evaluate(
         rollouts = TaskRollouts(run, bound_task)
         rollout = bound_task.rollout(params, False, request.split, deployed=True)
         chosen = starts.for_report(request.seed, count)
-        records = rollouts.records("Evaluating", rollout, chosen, split=request.split)
+        records = rollouts.records(EVALUATING, rollout, chosen, split=request.split)
         return _finish(rollouts, rollout, skill, request.split, records, keeps_score)
 
 

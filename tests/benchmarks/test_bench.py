@@ -74,18 +74,18 @@ def test_host_times_each_read_and_follows_memory(cli):
     assert [sample["jobs"] for sample in figures["memory"]] == [1, 2]
 
 
-SHORT = ("--set", "episodes=4", "--set", "horizon=60", "--set", "tasks=[collect_wood]")
+SHORT = ("--set", "episodes=4", "--set", "horizon=60", "--set", "budget=200")
 
 
 @pytest.mark.slow
-def test_long_horizon_pairs_each_arm_with_the_untuned_plan(cli):
-    figures = cli.json(
-        "bench", "long-horizon", *SHORT, "--set", "goals=[wood_pickaxe]", "--set", "improvements=0"
-    )
-    baseline, *others = figures["rows"]
-    assert baseline["arm"] == "plan, untuned" and baseline["success_rate"] > 0 and len(others) == 3
-    for row in others:
-        assert row["change"]["gain"] == pytest.approx(row["success_rate"] - baseline["success_rate"])
+def test_long_horizon_pairs_each_arm_with_the_improved_plan(cli):
+    goals = ("--set=goals=[wood_pickaxe]", "--set=rivals=[wood_pickaxe]")
+    figures = cli.json("bench", "long-horizon", *SHORT, *goals)
+    untuned, improved, *others = figures["rows"]
+    assert improved["arm"] == "plan, improved" and improved["success_rate"] > 0
+    assert others[-1]["steps"] == pytest.approx(improved["steps"], rel=0.5)
+    for row in (untuned, *others):
+        assert row["change"]["gain"] == pytest.approx(row["success_rate"] - improved["success_rate"])
 
 
 @pytest.mark.slow

@@ -16,6 +16,7 @@ def test_the_demo_improves_a_prompt_and_leaves_a_plot_and_a_video(cli, write_yam
     write_yaml("runtime.yaml", SMALL | {"trial": {"pairs": 96}, "optimizers": {"pgt": QUICK_PGT}})
     report = cli.text("demo")
     assert "Version 1 is now active" in report and "95% intervals" in report
+    assert "skills.db eval collect_stone --split ood" in report
     assert len(Image.open("demo/curve.png").getcolors(10**6)) > 50
     frames = video.read_frames(Path("demo/before_after.mp4"))
     first = next(frames)
@@ -23,7 +24,7 @@ def test_the_demo_improves_a_prompt_and_leaves_a_plot_and_a_video(cli, write_yam
     assert not Path("skills.db").exists()
 
     measured = cli.json(
-        "--bank", "demo/skills.db", "eval", "collect_wood", "--split", "ood", "--save-plot", "a.svg"
+        "--bank", "demo/skills.db", "eval", "collect_stone", "--split", "ood", "--save-plot", "a.svg"
     )
     assert (measured["version"], measured["mean"]) == (1, pytest.approx(np.mean(measured["returns"])))
     assert measured["interval"][0] < measured["mean"] < measured["interval"][1]

@@ -225,8 +225,6 @@ class Turn:
         state.training = None
 
         def write(transaction: Transaction) -> dict[str, Any]:
-            if check := self._run.context.before_promotion:
-                check(transaction)
             optimizer = self._terms.named.optimizer.name
             settings = next((own.settings for own in training.by_task.values()), None)
             details = {"run": self._run.id, "seed": self._request.seed, "settings": settings}
@@ -237,6 +235,8 @@ class Turn:
             )
             memory.remember(transaction, compiled.world_name, compiled.backbone.fingerprint, survey)
             transaction.script_runs.drop_outcomes(self._run.id)
+            if self._run.context.on_turn:
+                self._run.context.on_turn(transaction, state.turns)
             return state.figures()
 
         self._run.save_with(write, state.arrays())

@@ -1,5 +1,6 @@
 """Episodes and demonstrations."""
 
+from contextlib import ExitStack
 from functools import partial
 from typing import Annotated, Any, Literal
 
@@ -81,11 +82,13 @@ def export_dataset(host: TheHost, task: TaskName) -> Response:
 def upload_demonstration(
     host: TheHost,
     task: TaskName,
-    file: Annotated[UploadFile, File(description="A .npz or .safetensors file.")],
+    file: Annotated[list[UploadFile], File(description="One or more .npz or .safetensors files.")],
     backbone: Backbone = None,
 ) -> Any:
-    with received(file) as path:
-        return host.runtime.demonstrations.import_files(task, [path], backbone=backbone)[0]
+    """All of the files' demonstrations, or none. It answers with the first."""
+    with ExitStack() as uploads:
+        paths = [uploads.enter_context(received(upload)) for upload in file]
+        return host.runtime.demonstrations.import_files(task, paths, backbone=backbone)[0]
 
 
 @router.delete("/episodes/{episode}", response_model=replies.Episode)

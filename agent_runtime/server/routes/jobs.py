@@ -1,5 +1,6 @@
 """The job queue."""
 
+import re
 from functools import partial
 from typing import Annotated, Any
 
@@ -18,6 +19,7 @@ from agent_runtime.server.routes.shared import Number, Page
 from latent_store import ConflictError
 from latent_store.jobs import JobState
 
+_SCRIPT_TEXT = re.compile(r"\bsteps\W? ?:", re.IGNORECASE)
 router = APIRouter(prefix="/api/jobs", tags=["jobs"])
 
 
@@ -44,8 +46,11 @@ def _checked(host: Host, job: bodies.NewJob) -> tuple[str, dict[str, Any]]:
         script = _checked_script(host, request)
         return f"{script['world']}:{script.get('name', 'script')}", given | {"script": script}
     if isinstance(request, ImproveRequest):
+        if isinstance(request.goal, str) and _SCRIPT_TEXT.search(request.goal):
+            keys = parser.from_text(request.goal, "The script").script.definition()
+            request = request.model_copy(update={"goal": keys})
         if parser.has_script_suffix(request.goal):
-            raise AgentRuntimeError("The host reads no files. Send the script's keys as the goal.")
+            raise AgentRuntimeError("The host reads no files. Send the script's text or keys as the goal.")
         if runtime.scripts.is_script(request.goal, request.world):
             parsed = runtime.scripts.of_goal(request.goal, request.world, request.planner)
             script = runtime.scripts.check(parsed, planner=request.planner, backbone=request.backbone)

@@ -40,8 +40,16 @@ def start_play(host: TheHost, request: bodies.NewPlay) -> Any:
         "frames_per_second": play.world.frames_per_second,
         "controls": list(play.controls.values()),
         "scene": _scene(play),
+        "idle_seconds": host.settings.session_idle_seconds,
         "id": host.plays.open(play),
     }
+
+
+@router.get("/{play}", response_model=replies.Scene)
+def get_scene(host: TheHost, play: str) -> Any:
+    """It also keeps the play from ending while its player pauses."""
+    with host.plays.using(play) as live:
+        return _scene(live)
 
 
 @router.post("/{play}/move", response_model=replies.Scene)

@@ -3,9 +3,10 @@
 from typing import Any
 
 from fastapi import APIRouter, Response
-from fastapi.responses import FileResponse
+from fastapi.responses import FileResponse, PlainTextResponse
 
 from agent_runtime.api import bodies, replies
+from agent_runtime.formats import yaml_files
 from agent_runtime.planning.plan import PlanResult
 from agent_runtime.planning.records import Outcome
 from agent_runtime.planning.results import RunResult
@@ -36,6 +37,13 @@ def list_runs(host: TheHost, page: Page) -> Any:
 @router.get("/runs/{run}", response_model=RunResult)
 def get_run(host: TheHost, run: Number) -> Any:
     return host.runtime.scripts.get(run)
+
+
+@router.get("/runs/{run}/script", response_class=PlainTextResponse)
+def get_run_script(host: TheHost, run: Number) -> str:
+    """As YAML, and as it was played."""
+    with host.bank.read() as transaction:
+        return yaml_files.dumped(transaction.script_runs.get(run).script)
 
 
 @router.get("/runs/{run}/episodes", response_model=list[Outcome])

@@ -4,11 +4,12 @@ import threading
 from functools import partial
 from typing import Annotated, Any, Literal
 
-from fastapi import APIRouter, File, Response, UploadFile
+from fastapi import APIRouter, File, Query, Response, UploadFile
 from fastapi.responses import FileResponse
 
 from agent_runtime.api import bodies, replies
 from agent_runtime.formats import skill_files
+from agent_runtime.runs.statistics import estimate
 from agent_runtime.server.host import TheHost
 from agent_runtime.server.routes.shared import (
     FILE_REPLY,
@@ -22,9 +23,12 @@ from agent_runtime.server.routes.shared import (
     with_warnings,
 )
 from agent_runtime.server.videos import comparison_file
+from agent_runtime.tuning.evaluation import EVALUATING
 from latent_store import MissingError
 
 router = APIRouter(prefix="/api/tasks/{task}", tags=["skills"])
+IfActive = Annotated[int | None, Query(ge=0, description="Refuse unless this version is the active one.")]
+MAX_EVALUATIONS = 50
 _plotting = threading.Lock()  # Matplotlib is not thread-safe.
 
 
@@ -70,6 +74,20 @@ def get_skill(host: TheHost, task: TaskName, version: Number, backbone: Backbone
     return vars(skill) | {"latent": skill.latent.tolist()}
 
 
+@router.get("/skills/{version}/evaluations", response_model=list[replies.Evaluation])
+def list_evaluations(host: TheHost, task: TaskName, version: Number, backbone: Backbone = None) -> Any:
+    """The latest 50, from jobs and commands alike, the newest first."""
+    skill = host.runtime.skill(task, version, backbone=backbone)
+    with host.bank.read() as transaction:
+        batches = transaction.episodes.evaluations(skill.lineage, version, EVALUATING, MAX_EVALUATIONS)
+    return [
+        vars(batch)
+        | vars(estimate(batch.scores, batch.definition["metric"] == "success"))
+        | {"metric": batch.definition["metric"], "episodes": len(batch.scores)}
+        for batch in batches
+    ]
+
+
 @router.get("/skills/{version}/export", **FILE_REPLY)
 def export_skill(
     host: TheHost,
@@ -102,9 +120,13 @@ def get_comparison(host: TheHost, task: TaskName, version: Number, backbone: Bac
 
 @router.post("/skills/{version}/promote", response_model=replies.Skill)
 @with_warnings
-def promote(host: TheHost, task: TaskName, version: Number, backbone: Backbone = None) -> Any:
+def promote(
+    host: TheHost, task: TaskName, version: Number, backbone: Backbone = None, if_active: IfActive = None
+) -> Any:
     """Make a version active, with no trial."""
-    return host.runtime.promote(task, version, backbone=backbone)
+    return host.runtime.skill_library.promote(
+        host.runtime.task_library.bound(task, backbone), version, if_active
+    )
 
 
 @router.put("/skills/{version}/note", response_model=replies.Skill)
@@ -114,9 +136,9 @@ def put_note(host: TheHost, task: TaskName, version: Number, body: bodies.Note) 
 
 @router.post("/rollback", response_model=replies.Skill)
 @with_warnings
-def roll_back(host: TheHost, task: TaskName, backbone: Backbone = None) -> Any:
+def roll_back(host: TheHost, task: TaskName, backbone: Backbone = None, if_active: IfActive = None) -> Any:
     """Undo the latest promotion that still stands."""
-    return host.runtime.rollback(task, backbone=backbone)
+    return host.runtime.skill_library.rollback(host.runtime.task_library.bound(task, backbone), if_active)
 
 
 @router.get("/history", response_model=list[replies.Activation])

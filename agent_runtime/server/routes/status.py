@@ -41,7 +41,13 @@ def list_worlds(host: TheHost) -> Any:
     for name in host.runtime.catalog.names("world"):
         with suppress(AgentRuntimeError):  # /api/plugins says why.
             world = host.runtime.catalog.world(name)
-            facts = {"events": [*world.events, "reward"], "plans": world.recipes() is not None}
+            facts: dict[str, Any] = {
+                "events": [*world.events, "reward"],
+                "plans": world.recipes() is not None,
+            }
+            backbones = [*filter(None, [world.default_backbone]), *host.runtime.config.backbones]
+            facts |= {"unavailable": world.unavailable_reason(), "backbones": [*dict.fromkeys(backbones)]}
+            facts["repeatable"] = world.repeatable
             worlds.append({"name": name, "default": name == host.runtime.config.world} | facts)
     return worlds
 

@@ -3,14 +3,17 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import ExitStack
+from pathlib import Path
 from typing import Annotated, Any
 
 from fastapi import APIRouter, File, Query, Request, Response, UploadFile
+from fastapi.responses import PlainTextResponse
 
 from agent_runtime.api import bodies, replies
 from agent_runtime.contracts import AgentRuntimeError
 from agent_runtime.contracts.settings import lowered
 from agent_runtime.formats import yaml_files
+from agent_runtime.library.bound_task import TaskEntry
 from agent_runtime.server.host import Host, TheHost
 from agent_runtime.server.routes.shared import (
     DEFAULT_PAGE_SIZE,
@@ -22,6 +25,7 @@ from agent_runtime.server.routes.shared import (
     received,
     with_warnings,
 )
+from latent_store import ConflictError
 
 router = APIRouter(prefix="/api/tasks", tags=["tasks"])
 Fragment = Annotated[str, Query(max_length=300)]
@@ -67,19 +71,51 @@ def upload_task(
     file: Annotated[UploadFile, File(description="The task's YAML.")],
     prompt: Annotated[UploadFile | None, File(description="A video or a latent to prompt with.")] = None,
     backbone: Backbone = None,
+    if_revision: Annotated[
+        int | None,
+        Query(ge=0, description="Refuse unless the task is at this revision. 0 means a free name."),
+    ] = None,
 ) -> Any:
-    """Add a task from its file."""
+    """Add a task from its file, or a new revision of one. A revision may keep the prompt file that it has."""
+    library = host.runtime.task_library
     with ExitStack() as uploads:
         path = uploads.enter_context(received(file))
         definition = yaml_files.read(path, "task file")
         if prompt is not None and isinstance(definition, dict):
             given = uploads.enter_context(received(prompt))
-            kind = prompt_kind(given)
-            definition = {key: value for key, value in definition.items() if lowered(key) != "prompt"}
-            definition["prompt"] = {kind: str(given)}
-        elif host.runtime.task_library.check(definition, path.name).prompt_file:
-            raise AgentRuntimeError(f"{path.name} names a file as its prompt. Upload that too, as `prompt`.")
+            definition = _with_prompt(definition, given)
+        task = library.check(definition, path.name)
+        existing = library.get(task.full_name)
+        _require_revision(existing, if_revision)
+        if prompt is None and task.prompt_file:
+            if existing is None or existing.task.prompt != task.prompt:
+                raise AgentRuntimeError(
+                    f"{path.name} names a file as its prompt. Upload that too, as `prompt`."
+                )
+            definition = _with_prompt(definition, existing.folder / task.prompt_file)
         return _described(host, [host.runtime.add_task(definition, backbone=backbone).as_json()])[0]
+
+
+def _with_prompt(definition: dict[str, Any], file: Path) -> dict[str, Any]:
+    others = {key: value for key, value in definition.items() if lowered(key) != "prompt"}
+    return others | {"prompt": {prompt_kind(file): str(file)}}
+
+
+def _require_revision(existing: TaskEntry | None, expected: int | None) -> None:
+    if existing is None or expected is None:
+        return
+    if expected == 0:
+        raise ConflictError(f"{existing.task.full_name} exists already.")
+    if existing.stored and existing.stored.revision != expected:
+        raise ConflictError(
+            f"{existing.task.full_name} has been revised meanwhile, so nothing was changed. Look at it again."
+        )
+
+
+@router.get("/{task}/text", response_class=PlainTextResponse)
+def get_task_text(host: TheHost, task: TaskName) -> str:
+    """Its definition, as YAML."""
+    return yaml_files.dumped(host.runtime.task(task).task.definition())
 
 
 @router.get("/{task}", response_model=replies.TaskDetail)

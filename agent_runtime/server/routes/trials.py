@@ -36,3 +36,9 @@ def watch_side(
 def judge_pair(host: TheHost, trial: Number, pair: Number, judgement: bodies.Judgement) -> Any:
     """The trial closes once its outcome is certain, and a candidate that wins becomes active."""
     return host.runtime.blind_trials.judge(trial, pair, judgement.choice)
+
+
+@router.delete("/trials/{trial}", response_model=replies.Trial)
+def dismiss_trial(host: TheHost, trial: Number) -> Any:
+    """Close it undecided. Its candidate stays in the bank, inactive."""
+    return host.runtime.blind_trials.dismiss(trial)

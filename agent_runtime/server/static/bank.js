@@ -1,12 +1,14 @@
-// Every task, and the forms that add one.
+// The front page: what the agent has learnt, task by task.
 
-import { get, page, send, upload, url } from "./api.js";
-import { ask, button, chip, field, fill, h, options, plural, row, select, table, words } from "./dom.js";
+import { get, page, send, url } from "./api.js";
+import { button, card, chip, fill, folded, h, row, scoreOf, table, when } from "./dom.js";
 import { taskLink } from "./links.js";
+import { askNewTask, askUpload } from "./task_forms.js";
 
 export async function bankView(root) {
-  const list = h("section.card");
+  const [list, removed] = [h("div.stack"), h("div.stack")];
   const search = h("input", { type: "search", placeholder: "Find a task by name", ariaLabel: "Find a task" });
+  const worlds = await get(url(["worlds"]));
 
   async function load(address, earlier = []) {
     const asked = search.value;
@@ -15,64 +17,63 @@ export async function bankView(root) {
     const tasks = [...earlier, ...items];
     fill(
       list,
-      tasks.length ? table(["Task", "Prompt", "Scored by", "Active skill"], tasks.map(taskRow)) : "No task matches.",
-      next && button("Show more", () => load(next, tasks)),
+      tasks.length ? groupsOf(tasks, worlds, asked !== "") : h("section.card", "No task matches."),
+      next && h("div", button("Show more", () => load(next, tasks))),
     );
   }
 
+  async function listRemoved() {
+    const restore = (task) => send("POST", url(["tasks", task, "restore"])).then(() => (location.hash = taskLink(task)));
+    const rows = (await get(url(["bank", "removed"]))).map(({ task, removed_at }) =>
+      row([task, when(removed_at), button("Restore", () => restore(task))]),
+    );
+    fill(removed, rows.length > 0 && folded(`Removed (${rows.length})`, table(["Task", "Removed", ""], rows)));
+  }
+
   search.oninput = () => load(url(["tasks"], { search: search.value.trim().replaceAll(" ", "_") }));
-  const actions = [button("Upload a task", uploadTask), button("Add a task", addTask, { primary: true })];
-  fill(root, h("div.row", h("h1.grow", "Bank"), search, actions), list);
-  await search.oninput();
+  const actions = [button("Upload a task", askUpload), button("Add a task", () => askNewTask(worlds), { primary: true })];
+  fill(root, h("div.row", h("h1.grow", "What your agent has learnt"), search, actions), list, removed);
+  await Promise.all([search.oninput(), listRemoved()]);
 }
 
-export const promptOf = (task) =>
-  task.prompt?.video ? "A video" : task.prompt?.latent ? "A latent" : task.prompt?.demonstration ? "A demonstration" : (task.prompt ?? "No prompt");
-
-function taskRow(task) {
-  const standings = task.skills.map((one) => [
-    chip(`version ${one.active_version}`, one.active_version ? "active" : ""),
-    h("span.soft", `${plural(one.versions, "version")} on ${one.backbone}`),
-  ]);
-  return row([
-    h("a", { href: taskLink(task.task) }, task.task),
-    promptOf(task),
-    Object.keys(task.reward).map(words).join(", ") || "people",
-    standings.length ? h("div.row", standings) : h("span.soft", "untuned"),
-  ]);
+export function promptOf({ prompt }) {
+  if (typeof prompt === "string") return `“${prompt}”`;
+  return prompt ? `A ${Object.keys(prompt)[0]} as its prompt` : "No prompt";
 }
 
-async function addTask() {
-  const worlds = (await get(url(["worlds"]))).sort((a, b) => b.default - a.default);
-  const world = select("world", worlds.map(({ name }) => [name, name]));
-  const reward = select("event", []);
-  world.onchange = () => {
-    const events = worlds[world.selectedIndex].events.map((name) => [name, words(name)]);
-    fill(reward, options([["", "Nothing: people label it"], ...events]));
+function groupsOf(tasks, worlds, isSearch) {
+  const worldOf = (task) => worlds.find(({ name }) => name === task.world);
+  const groupOf = (task) => {
+    if (task.skills.length) return "used";
+    if (!worldOf(task) || worldOf(task).unavailable) return "unplayable";
+    return worldOf(task).default ? "unused" : "elsewhere";
   };
-  world.onchange();
-  const fields = [
-    field("Name", h("input", { name: "name", required: true, placeholder: "stay_by_water" })),
-    field("Prompt", h("input", { name: "prompt", required: true, placeholder: "explore" })),
-    field("World", world),
-    field("Reward", reward),
-    field("Steps an episode", h("input", { name: "horizon", type: "number", min: 1, value: 100 })),
+  const { used = [], unused = [], elsewhere = [], unplayable = [] } = Object.groupBy(tasks, groupOf);
+  const aside = (title, some, ...notes) =>
+    some.length > 0 && Object.assign(folded(`${title} (${some.length})`, notes, promptTable(some)), { open: isSearch });
+  const reasons = new Set(unplayable.map((task) => worldOf(task)?.unavailable));
+  const headings = ["Task", "Backbone", "Untuned score [95%]", "Active score [95%]", "Active skill"];
+  return [
+    used.length > 0
+      ? h("section.card", table(headings, used.flatMap((task) => task.skills.map((one) => standingRow(task, one)))))
+      : !isSearch && h("p.soft", "Nothing yet. Add a task of your own, or open one below, and tune it."),
+    unused.length > 0 && card("Ready to tune", promptTable(unused)),
+    aside("Tasks of other worlds", elsewhere),
+    aside("Tasks that cannot be played here", unplayable, [...reasons].map((reason) => h("p.soft", reason))),
   ];
-  ask("Add a task", fields, "Add", async ({ event, ...task }) => {
-    const existing = await get(url(["tasks", `${task.world}.${task.name}`])).catch(() => null);
-    if (existing) throw new Error(`${existing.task} exists. Choose another name, or upload a file to revise it.`);
-    open(await send("POST", url(["tasks"]), { ...task, reward: event ? { [event]: 1 } : {} }));
-  });
 }
 
-function uploadTask() {
-  const fields = [
-    field("Task file", h("input", { name: "file", type: "file", accept: ".yaml,.yml", required: true })),
-    field("Prompt file", h("input", { name: "prompt", type: "file" }), "Only for a video or latent prompt."),
-  ];
-  ask("Upload a task", fields, "Upload", async (files) => open(await upload(url(["tasks", "file"]), files)));
+function standingRow(task, { backbone, active_version: active, untuned_score: untuned, active_score: now }) {
+  const missing = () => h("span.soft", Object.keys(task.reward).length ? "not measured" : "people judge it");
+  return row([
+    h("a", { href: taskLink(task.task, task.skills.length > 1 && "skills", task.skills.length > 1 && backbone) }, task.task),
+    backbone,
+    scoreOf(untuned, task) || missing(),
+    active ? scoreOf(now, task) || missing() : "",
+    active ? chip(`version ${active}`, "active") : chip("untuned", ""),
+  ]);
 }
 
-function open(task) {
-  location.hash = taskLink(task.task);
+function promptTable(tasks) {
+  return table(["Task", "Prompt"], tasks.map((task) => row([h("a", { href: taskLink(task.task) }, task.task), promptOf(task)])));
 }

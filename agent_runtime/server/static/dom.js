@@ -20,6 +20,17 @@ export const plural = (count, noun) => `${count.toLocaleString()} ${noun}${count
 export const words = (name) => name.replaceAll("_", " ");
 export const when = (time) => new Date(time).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
 
+export const card = (title, ...parts) => h("section.card", h("h2", title), parts);
+export const folded = (title, ...parts) => h("details.card", h("summary", title), parts);
+export const numberInput = (name, placeholder, min = 1) => h("input", { name, placeholder, type: "number", min });
+
+/** Leaves an element alone if it would look the same, so that the pointer and the focus keep their place. */
+export function refresh(element, ...children) {
+  const fresh = fill(element.cloneNode(), ...children);
+  if (!fresh.isEqualNode(element)) element.replaceChildren(...fresh.childNodes);
+  return element;
+}
+
 export function table(headings, rows) {
   return h("table", h("thead", h("tr", headings.map((heading) => h("th", heading)))), h("tbody", rows));
 }
@@ -29,10 +40,18 @@ export const row = (cells, properties = {}) => h("tr", properties, cells.map((ce
 export const options = (choices) => choices.map(([value, text]) => h("option", { value }, text));
 export const select = (name, choices) => h("select", { name }, options(choices));
 
-export function score(estimate, metric) {
+export const figure = (value, metric) => (metric === "success" ? `${(100 * value).toFixed(1)}%` : value.toFixed(2));
+
+export function score(estimate, metric = estimate?.metric) {
   if (estimate?.mean == null) return "";
-  const show = (value) => (metric === "success" ? `${(100 * value).toFixed(1)}%` : value.toFixed(2));
-  return show(estimate.mean) + (estimate.interval ? ` [${estimate.interval.map(show).join(", ")}]` : "");
+  const ends = estimate.interval?.map((end) => figure(end, metric));
+  return h("span.score", figure(estimate.mean, metric), ends && h("small", ` [${ends.join(", ")}]`));
+}
+
+/** One that was measured under another definition of the task may be on another scale, and says so. */
+export function scoreOf(measured, task) {
+  const isStale = measured && measured.task_revision !== task.revision;
+  return isStale ? h("span.soft", score(measured), ` under revision ${measured.task_revision}`) : score(measured);
 }
 
 let noticeTimer;
@@ -44,17 +63,18 @@ export function notify(text, kind = "") {
   noticeTimer = setTimeout(() => (notice.hidden = true), kind ? 9000 : 3000);
 }
 
-/** It acts once for a double click, and is disabled while its action runs. */
+/** It acts once for a double click, and not again while its action runs. */
 export function button(text, action, { primary, key, disabled = false } = {}) {
   const element = h(primary ? "button.primary" : "button", { type: "button", disabled }, text, key && h("kbd", key));
   element.onclick = async ({ detail: clicks }) => {
     if (clicks > 1) return;
     if (clicks) element.blur(); // Or it would take Space and Enter from the game.
-    element.disabled = true;
+    if (element.ariaBusy) return;
+    element.ariaBusy = true; // Not disabled, which would drop the focus.
     try {
       await action();
     } finally {
-      element.disabled = disabled;
+      element.ariaBusy = null;
     }
   };
   return element;
@@ -73,33 +93,42 @@ export function filePicker(text, accept, action, multiple = false) {
 /** A form in a dialog. `submit` gets the fields that were filled in, and its error is shown in place. */
 export function ask(title, fields, verb, submit) {
   const problem = h("p.problem", { role: "alert" });
-  const confirm = h("button.primary", verb);
-  const actions = h("div.row", h("span.grow"), button("Cancel", () => dialog.close()), confirm);
+  const go = h("button.primary", verb);
+  const actions = h("div.row", h("span.grow"), button("Cancel", () => dialog.close()), go);
   const form = h("form.stack", h("h2", title), fields, problem, actions);
   const dialog = h("dialog", { onclose: () => dialog.remove() }, form);
   form.onsubmit = async (event) => {
     event.preventDefault();
     const filled = [...new FormData(form)].filter(([, value]) => value !== "" && value.name !== "");
     const typed = filled.map(([name, value]) => [name, form.elements[name].type === "number" ? +value : value]);
-    confirm.disabled = true;
+    go.disabled = true;
     try {
       await submit(Object.fromEntries(typed));
       dialog.close();
     } catch (error) {
-      problem.textContent = error.message;
+      problem.textContent = inWordsOf(form, error.message);
     }
-    confirm.disabled = false;
+    go.disabled = false;
   };
   addEventListener("hashchange", () => dialog.close(), { once: true });
   document.body.append(dialog);
   dialog.showModal();
+  return dialog;
 }
+
+/** The host names a faulty field by its key, as in `tune.rounds:`, and a person knows it by its label. */
+export function inWordsOf(form, message) {
+  const label = (name) => form.elements[name]?.closest?.("label")?.firstChild.textContent;
+  return message.replace(/\b(?:\w+\.)?([a-z_]+): /g, (whole, name) => (label(name) ? `${label(name)}: ` : whole));
+}
+
+export const confirm = (title, text, verb, action) => ask(title, [text].flat().map((line) => h("p", line)), verb, action);
 
 /** `actions` are by `KeyboardEvent.code`. Keys that are meant for a form or the browser are left alone. */
 export function onKeys(actions, signal, { repeats = false } = {}) {
   const handle = (event) => {
-    const isTaken = event.ctrlKey || event.metaKey || event.altKey || event.target.closest("dialog, input, select");
-    const pressesFocused = ["Enter", "Space"].includes(event.code) && event.target.closest("a, button");
+    const isTaken = event.ctrlKey || event.metaKey || event.altKey || event.target.closest("dialog, input, select, textarea");
+    const pressesFocused = ["Enter", "Space"].includes(event.code) && event.target.closest("a, button, summary");
     if (isTaken || pressesFocused || !Object.hasOwn(actions, event.code)) return;
     event.preventDefault();
     if (repeats || !event.repeat) actions[event.code](event);

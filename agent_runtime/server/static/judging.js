@@ -15,12 +15,13 @@ export const SIDES = [
 
 /**
  * `items` have `videos`, and are asked about in turn. `save(item, value)` stores an answer, and gives
- * the function that takes it back. `finished()` gives what to show when none is left.
+ * the function that takes it back. `finished()` gives what to show when none is left. `answered` is what
+ * Undo takes back, and may hold answers from an earlier call.
  */
-export function judge(card, { items, answers, save, finished, signal }) {
-  const [queue, done, clips] = [[...items], [], new Map()];
+export function judge(card, { items, answers, save, finished, signal, answered = [] }) {
+  const [queue, clips] = [[...items], new Map()];
   const screens = h("div.screens");
-  let [isBusy, isWatchable] = [false, false];
+  let [busy, isWatchable] = [null, false];
 
   const clip = (address) => {
     if (!clips.has(address)) clips.set(address, request(address).then((got) => got.blob()).then(URL.createObjectURL));
@@ -38,43 +39,46 @@ export function judge(card, { items, answers, save, finished, signal }) {
   };
 
   /** Keys pressed while an answer is being saved are dropped, or they would answer what was never seen. */
-  const step = (change) => async () => {
-    if (isBusy) return;
-    card.ariaBusy = isBusy = true;
-    try {
-      await change();
-      await show();
-    } finally {
-      card.ariaBusy = isBusy = false;
-    }
+  const step = (change) => () => {
+    card.ariaBusy = true;
+    return (busy ??= (async () => change())().then(show).finally(() => ([busy, card.ariaBusy] = [null, false])));
   };
   const answer = (value) =>
     step(async () => {
       if (!queue.length || (value !== null && !isWatchable)) return;
       const takeBack = value === null ? () => {} : await save(queue[0], value);
-      done.push({ item: queue.shift(), takeBack, isSkipped: value === null });
+      answered.push({ item: queue.shift(), takeBack, isSkipped: value === null });
     });
-  const undo = step(async () => {
-    if (!done.length) return;
-    await done.at(-1).takeBack();
-    queue.unshift(done.pop().item);
+  const takeBackLast = step(async () => {
+    if (!answered.length) return;
+    await answered.at(-1).takeBack();
+    const { item } = answered.pop();
+    if (items.includes(item)) queue.unshift(item);
     notify("Undone.");
   });
+  /** It waits for an answer that is being saved, which is the one to take back. */
+  const undo = async () => {
+    while (busy) await busy.catch(() => {});
+    await takeBackLast();
+  };
+  const skipped = () => answered.filter(({ item, isSkipped }) => isSkipped && items.includes(item));
   const again = step(() => {});
-  const showSkipped = step(() => queue.push(...done.splice(0).filter((one) => one.isSkipped).map((one) => one.item)));
+  const showSkipped = step(() => {
+    for (const one of skipped()) queue.push(...answered.splice(answered.indexOf(one), 1).map(({ item }) => item));
+  });
   const changeSpeed = step(() => (speed = SPEEDS[(SPEEDS.indexOf(speed) + 1) % SPEEDS.length]));
 
   async function show() {
     if (signal.aborted) return;
-    const undoButton = button("Undo", undo, { key: "U", disabled: !done.length });
+    const undoButton = button("Undo", undo, { key: "U", disabled: !answered.length });
     const soon = queue.slice(0, FETCHED_AHEAD).flatMap((item) => item.videos);
     forget(soon);
     if (!queue.length) {
-      const skipped = done.filter((one) => one.isSkipped).length;
-      const ways = [skipped > 0 && button(`Show the ${skipped} skipped`, showSkipped), undoButton];
-      return fill(card, finished(), done.length > 0 && h("div.row.centre", ways));
+      const ways = [skipped().length > 0 && button(`Show the ${skipped().length} skipped`, showSkipped), undoButton];
+      return fill(card, finished(), answered.length > 0 && h("div.row.centre", ways));
     }
     const loaded = await Promise.allSettled(queue[0].videos.map(clip));
+    if (signal.aborted) return;
     isWatchable = loaded.every(({ value }) => value);
     if (!isWatchable) clips.clear();
     fill(screens, loaded.map(({ value, reason }) => (value ? player(value) : h("p.problem", reason.message))));

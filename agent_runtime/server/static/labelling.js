@@ -1,44 +1,71 @@
 // Labelling the active skill's episodes, in pairs or one by one, and segments of any that are kept.
 
-import { get, send, upload, url } from "./api.js";
-import { ask, button, field, fill, filePicker, h, notify, plural, select } from "./dom.js";
+import { all, get, send, upload, url } from "./api.js";
+import { button, chip, fill, filePicker, folded, h, notify, plural, row, table } from "./dom.js";
 import { SIDES, judge } from "./judging.js";
+import { askTuning } from "./skill_forms.js";
 
 const NEW_EPISODES = 60;
+const LABELS_BETWEEN_CHECKS = 5;
+const ENOUGH_LABELS = 30;
 const MARKS = [
   { value: "bad", text: "Bad", key: "B", codes: ["KeyB", "ArrowLeft"] },
   { value: "good", text: "Good", key: "G", codes: ["KeyG", "ArrowRight"] },
 ];
 const VERDICTS = { left: "better", right: "worse", tie: "tie", good: "good", bad: "bad" };
-const MODES = { pairs: "Compare two", suggested: "Suggested pairs", marks: "Mark one", segments: "Compare segments" };
-const MORE = { segments: "Draw more segments", suggested: "Suggest more pairs" };
+const MODES = {
+  pairs: { title: "Compare two", items: sameStartItems },
+  suggested: { title: "Suggested pairs", items: suggestedItems, more: "Suggest more pairs" },
+  marks: { title: "Mark one", items: markItems },
+  segments: { title: "Compare segments", items: segmentItems, more: "Draw more segments" },
+};
 let mode = "pairs";
 
 export async function labellingTab(body, context) {
+  const [toolbar, fit, card, listed] = [h("div.row"), h("p.row", { role: "status" }), h("section.card"), h("div")];
+  const list = Object.assign(folded("Your labels", listed), { ontoggle: listLabels });
+  const answered = []; // It outlasts a change of mode, so that Undo does too.
   let round = new AbortController();
-  let [isWaiting, hasItems] = [false, false];
+  let [isWaiting, hasItems, checkedAt] = [false, false, null];
 
   async function load() {
     round.abort();
     round = new AbortController();
     const signal = AbortSignal.any([round.signal, context.signal]);
-    const items = await (({ segments: segmentItems, suggested: suggestedItems })[mode] ?? episodeItems)(context);
-    const note = mode === "suggested" ? h("p", fitOf(await get(context.url(["labels", "check"])))) : [];
-    const card = h("section.card");
+    for (const choice of toolbar.querySelectorAll("[aria-pressed]")) choice.ariaPressed = choice.mode === mode;
+    const items = await MODES[mode].items(context);
     [isWaiting, hasItems] = [false, items.length > 0];
-    fill(body, toolbar(context, load), note, card);
-    await judge(card, { items, answers: mode === "marks" ? MARKS : SIDES, save, finished, signal });
+    await judge(card, { items, answers: mode === "marks" ? MARKS : SIDES, save, finished, signal, answered });
   }
 
   async function save({ subject }, value) {
     const label = await send("POST", url(["labels"]), { ...subject, label: VERDICTS[value] });
-    context.reload();
-    return () => send("DELETE", url(["labels", label.id])).then(context.reload);
+    labelsChanged();
+    return () => remove(label.id);
+  }
+
+  async function remove(id) {
+    await send("DELETE", url(["labels", id])).catch((error) => error.status === 404 || Promise.reject(error));
+    labelsChanged();
+  }
+
+  async function labelsChanged() {
+    await Promise.all([context.reload(), listLabels()]);
+    const { labels } = context.task;
+    if (checkedAt !== null && labels > 0 && Math.abs(labels - checkedAt) < LABELS_BETWEEN_CHECKS) return;
+    checkedAt = labels;
+    fill(fit, fitOf(await get(context.url(["labels", "check"]))));
+  }
+
+  async function listLabels() {
+    if (!list.open) return;
+    const rows = (await all(context.url(["labels"]))).toReversed().map((label) => labelRow(label, () => remove(label.id)));
+    fill(listed, rows.length ? table(["Episode", "Is", "Compared with", ""], rows) : h("p.soft", "None yet."));
   }
 
   function finished() {
     isWaiting = true;
-    if (mode in MORE && hasItems) return h("div.stack.empty", button(MORE[mode], load, { primary: true }));
+    if (MODES[mode].more && hasItems) return h("div.stack.empty", button(MODES[mode].more, load, { primary: true }));
     const collect = () => context.submit("collect", { episodes: NEW_EPISODES, per_start: 2 });
     return h(
       "div.stack.empty",
@@ -48,76 +75,82 @@ export async function labellingTab(body, context) {
     );
   }
 
+  async function importFile([file]) {
+    notify(`Imported ${plural((await upload(context.url(["labels", "file"]), { file })).labels, "label")}.`);
+    await Promise.all([labelsChanged(), load()]);
+  }
+
+  // With no simulator, only an offline optimizer can learn, and the user names one.
+  const tune = () => (context.unavailable ? askTuning(context, "labels") : context.submit("tune", { source: "labels", judge: "person" }));
+  const choices = Object.entries(MODES).map(([name, { title }]) =>
+    Object.assign(button(title, () => ((mode = name), load())), { mode: name, ariaPressed: false }),
+  );
+  fill(
+    toolbar,
+    choices,
+    h("span.grow"),
+    filePicker("Import", ".csv,.tsv,.txt,.jsonl", importFile),
+    h("a.button", { href: context.url(["labels", "export"]) }, "Export"),
+    button("Tune from labels", tune, { primary: true }),
+  );
   context.jobEnded = (job) => isWaiting && job.kind === "collect" && load();
-  await load();
-}
-
-async function episodeItems(context) {
-  const episodes = await get(context.url(["episodes"], { labelled: false, version: context.active, limit: 400 }));
-  return (mode === "pairs" ? paired(episodes) : episodes.map((episode) => [episode])).map((group) => ({
-    subject: { episode: group[0].id, other: group[1]?.id },
-    videos: group.map(({ id }) => url(["episodes", id, "export"])),
-  }));
-}
-
-async function suggestedItems(context) {
-  return (await get(context.url(["labels", "suggestions"]))).map((subject) => ({
-    subject,
-    videos: [subject.episode, subject.other].map((id) => url(["episodes", id, "export"])),
-  }));
+  fill(body, toolbar, card, fit, list);
+  await Promise.all([load(), labelsChanged()]);
 }
 
 function fitOf({ labels, held_out_accuracy: accuracy, interval }) {
-  if (accuracy === null) return "These pairs differ most. Later ones are chosen by what your labels leave unclear.";
-  const percent = (share) => `${Math.round(100 * share)}%`;
-  const verdict = interval[0] > 0.5 ? "That is better than chance." : "That may be chance, so label more.";
-  return `A model of your ${plural(labels, "label")} predicts ${percent(accuracy)} of those that it has not seen. ${verdict}`;
+  if (accuracy === null) return h("span.soft", `Tuning uses labels of every kind together. Aim for ${ENOUGH_LABELS} or more.`);
+  const isEnough = interval[0] > 0.5 && labels >= ENOUGH_LABELS;
+  const doubt = interval[0] > 0.5 ? "" : ", which may be chance";
+  return [
+    isEnough ? chip("enough to tune", "won") : chip("label more", "open"),
+    `A model of your ${plural(labels, "label")} predicts ${Math.round(100 * accuracy)}% of those that it has not seen${doubt}.`,
+  ];
+}
+
+function labelRow({ episode, other, label, segment_start, other_start, segment_steps: steps }, remove) {
+  const link = (id, start) => {
+    const text = `Episode ${id}${steps ? `, steps ${start} to ${start + steps}` : ""}`;
+    return id !== null && h("a", { href: videoOf(id, { start, steps }), target: "_blank" }, text);
+  };
+  return row([link(episode, segment_start), label, link(other, other_start), button("Remove", remove)]);
+}
+
+const videoOf = (episode, query) => url(["episodes", episode, "export"], query);
+const itemOf = (episode, other) => ({ subject: { episode, other }, videos: [episode, other].filter(Boolean).map((id) => videoOf(id)) });
+
+/** A label on a segment says little of its whole episode, so that is still offered. */
+async function unlabelled(context) {
+  const [episodes, labels] = await Promise.all([
+    get(context.url(["episodes"], { version: context.active, limit: 1000 })),
+    all(context.url(["labels"])),
+  ]);
+  const labelled = new Set(labels.filter((label) => !label.segment_steps).flatMap(({ episode, other }) => [episode, other]));
+  return episodes.filter(({ id }) => !labelled.has(id));
+}
+
+async function markItems(context) {
+  return (await unlabelled(context)).map(({ id }) => itemOf(id));
+}
+
+/** Two episodes from one start differ by the policy's doing alone. Where starts cannot repeat, any two do. */
+async function sameStartItems(context) {
+  const episodes = await unlabelled(context);
+  const { repeatable } = context.worlds.find(({ name }) => name === context.task.world);
+  const starts = [...Map.groupBy(episodes, ({ seed }) => repeatable && seed).values()];
+  const ranked = starts.flatMap((group) =>
+    group.flatMap((first, n) => (n % 2 === 0 && group[n + 1] ? [{ item: itemOf(first.id, group[n + 1].id), n }] : [])),
+  );
+  return ranked.sort((a, b) => a.n - b.n).map(({ item }) => item);
+}
+
+async function suggestedItems(context) {
+  return (await get(context.url(["labels", "suggestions"]))).map(({ episode, other }) => itemOf(episode, other));
 }
 
 async function segmentItems(context) {
   return (await get(context.url(["segments"]))).map((subject) => {
-    const video = (id, start) => url(["episodes", id, "export"], { start, steps: subject.segment_steps });
+    const video = (id, start) => videoOf(id, { start, steps: subject.segment_steps });
     return { subject, videos: [video(subject.episode, subject.segment_start), video(subject.other, subject.other_start)] };
   });
-}
-
-/** Offline optimizers are made for segments, so the user names one. */
-async function tuneFromLabels(context) {
-  const options = { source: "labels", judge: "person" };
-  if (mode !== "segments") return context.submit("tune", options);
-  const offline = (await get(url(["plugins"]))).filter((plugin) => plugin.offline).map(({ name }) => [name, name]);
-  const fields = [
-    field("Optimizer", select("optimizer", offline)),
-    field("Part to train", h("input", { name: "train", placeholder: "latent or policy" })),
-  ];
-  ask("Tune from labels", fields, "Start", (chosen) => context.submit("tune", { source: "labels", ...chosen }));
-}
-
-function toolbar(context, load) {
-  const choice = ([value, text]) => {
-    const choose = () => ((mode = value), load());
-    return Object.assign(button(text, choose), { ariaPressed: mode === value });
-  };
-  const importFile = async ([file]) => {
-    notify(`Imported ${plural((await upload(context.url(["labels", "file"]), { file })).labels, "label")}.`);
-    await context.reload();
-    await load();
-  };
-  return h(
-    "div.row",
-    Object.entries(MODES).map(choice),
-    h("span.grow"),
-    filePicker("Import", ".csv,.tsv,.txt,.jsonl", importFile),
-    h("a.button", { href: context.url(["labels", "export"]) }, "Export"),
-    button("Tune from labels", () => tuneFromLabels(context), { primary: true }),
-  );
-}
-
-/** Episodes from one start first, since those differ by the policy's doing alone. */
-function paired(episodes) {
-  const twos = (list) => list.flatMap((first, n) => (n % 2 === 0 && list[n + 1] ? [[first, list[n + 1]]] : []));
-  const starts = [...Map.groupBy(episodes, ({ seed }) => seed).values()];
-  const odd = starts.filter((group) => group.length % 2).map((group) => group.at(-1));
-  const ranked = starts.flatMap((group) => twos(group).map((pair, rank) => ({ pair, rank })));
-  return [...ranked.sort((a, b) => a.rank - b.rank).map(({ pair }) => pair), ...twos(odd)];
 }

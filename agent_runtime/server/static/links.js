@@ -3,3 +3,4 @@ export function taskLink(task, ...rest) {
 }
 
 export const runLink = (id) => `#/runs/${id}`;
+export const climbLink = (job) => `#/improvements/${job}`;

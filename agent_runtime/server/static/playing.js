@@ -1,7 +1,7 @@
 // Playing the task from the keyboard, and keeping the episodes as demonstrations.
 
-import { all, send, upload, url } from "./api.js";
-import { button, chip, fill, filePicker, h, notify, onKeys, plural, row, table, when, words } from "./dom.js";
+import { all, get, send, upload, url } from "./api.js";
+import { button, chip, confirm, fill, filePicker, h, notify, onKeys, plural, row, table, when, words } from "./dom.js";
 
 const KEY_NAMES = { ArrowUp: "↑", ArrowDown: "↓", ArrowLeft: "←", ArrowRight: "→", Period: "." };
 
@@ -14,6 +14,21 @@ function discard(play) {
   fetch(url(["plays", play.id]), { method: "DELETE", keepalive: true }).catch(() => {});
 }
 
+/** The host ends a play that no request names for a while, so one that waits here is asked after. */
+function keepAlive(play) {
+  const ask = () => unsaved.get(play.task) === play && get(url(["plays", play.id])).then(later, failed);
+  const later = () => setTimeout(ask, (1000 * play.idle_seconds) / 4);
+  const failed = (error) => (error.status === 404 ? lose(play) : later());
+  later();
+}
+
+function lose(play) {
+  if (unsaved.get(play.task) !== play) return;
+  unsaved.delete(play.task);
+  if (play.scene.step) notify(`The host has ended your play of ${play.task}, which was not saved.`, "failed");
+  play.onLost?.();
+}
+
 addEventListener("beforeunload", (event) => [...unsaved.values()].some((play) => play.scene.step) && event.preventDefault());
 addEventListener("pagehide", () => unsaved.forEach(discard));
 
@@ -24,8 +39,12 @@ export async function playingTab(body, context) {
   async function listSaved() {
     const found = await all(context.url(["episodes"], { source: "demonstration", backbone: null }));
     const rows = found.map(({ id, steps, created_at }) => {
-      const watch = h("a", { href: url(["episodes", id, "export"]), target: "_blank" }, `Episode ${id}`);
-      return row([watch, steps, when(created_at), button("Remove", () => send("DELETE", url(["episodes", id])).then(reload))]);
+      // The link gives up the focus, or it would take Space and Enter from the game.
+      const onclick = (event) => event.currentTarget.blur();
+      const watch = h("a", { href: url(["episodes", id, "export"]), target: "_blank", onclick }, `Episode ${id}`);
+      const remove = () => send("DELETE", url(["episodes", id])).then(reload);
+      const askRemoval = () => confirm(`Remove episode ${id}?`, "A demonstration cannot be brought back.", "Remove", remove);
+      return row([watch, steps, when(created_at), button("Remove", askRemoval)]);
     });
     fill(saved, table(["Demonstration", "Steps", "Saved", ""], rows)).hidden = !rows.length;
   }
@@ -38,7 +57,9 @@ export async function playingTab(body, context) {
     const signal = AbortSignal.any([round.signal, context.signal]);
     const { task, backbone } = context;
     const play = unsaved.get(task.task) ?? (await send("POST", url(["plays"]), { task: task.task, backbone }));
+    if (!unsaved.has(task.task)) keepAlive(play);
     unsaved.set(task.task, play);
+    play.onLost = () => signal.aborted || restart();
     const leave = () => play.scene.step || discard(play);
     if (signal.aborted) return leave();
     signal.addEventListener("abort", leave);
@@ -52,15 +73,15 @@ export async function playingTab(body, context) {
   }
 
   async function importFiles(files) {
-    try {
-      for (const file of files) await upload(context.url(["demonstrations", "file"]), { file });
-    } finally {
-      await reload();
-    }
+    await upload(context.url(["demonstrations", "file"]), { file: files }).catch((error) => {
+      throw new Error(`Nothing was imported. ${error.message}`);
+    });
+    notify(`Imported ${plural(files.length, "file")}.`);
+    await reload();
   }
 
-  const advice = h("p.soft.grow", "The world moves one step for each key. Show what you want, then save it.");
-  const tune = button("Tune from demonstrations", () => context.submit("tune", { source: "demos" }), { primary: true });
+  const advice = h("p.soft.grow", "The world moves one step for each key or button. Show what you want, then save it.");
+  const tune = button("Tune from demonstrations", () => context.submit("tune", { source: "demos", judge: context.unavailable ? undefined : "person" }), { primary: true });
   fill(body, h("div.row", advice, filePicker("Import", ".npz,.safetensors", importFiles, true), tune), game, saved);
   await listSaved();
   await restart().catch((error) => fill(game, h("section.card", error.message)));
@@ -102,7 +123,8 @@ function panels(play, save, restart, signal) {
   draw(play.scene);
   const legend = play.controls.map(({ name, keys }) => {
     const caps = keys.map((code) => h("kbd", KEY_NAMES[code] ?? code.replace(/^(Key|Digit)/, "")));
-    return h("div.row", caps, words(name));
+    const onclick = (event) => (event.currentTarget.blur(), press(name)(event));
+    return h("button.control", { type: "button", onclick }, words(name), h("span.grow"), caps);
   });
   return [
     h("section.card", h("div.screens", screen)),

@@ -1,107 +1,83 @@
-// A task's versions, with the lineage, curve and video of the chosen one.
+// A task's versions and their history, beside the chosen one.
 
 import { all, get, send } from "./api.js";
-import { button, chip, empty, fill, h, notify, row, score, table, when } from "./dom.js";
+import { button, card, chip, empty, fill, folded, h, notify, refresh, row, scoreOf, table, when } from "./dom.js";
 import { askEvaluation, askImproving, askRegistration, askTuning } from "./skill_forms.js";
+import { madeBy, trialOf, versionDetail } from "./version.js";
+
+const RECENT_HISTORY = 10;
 
 export async function skillsTab(body, context) {
-  const [versions, detail] = [h("section.card"), h("section.card")];
-  let skills;
+  const [toolbar, versions, history, detail] = [h("div.row"), h("section.card"), h("div.stack"), h("section.card")];
+  const panels = h("div.columns", h("div.stack", versions, history), detail);
+  const untuned = empty("Not tuned yet", "Tune it to make a first skill.");
+  let [skills, chosen] = [[], null];
 
-  async function load(chosen) {
-    const { task, backbone } = context;
-    const isUsed = task.skills.some((one) => one.backbone === backbone);
-    const history = isUsed ? await get(context.url(["history"])) : [];
+  async function load() {
+    const isUsed = context.task.skills.some((one) => one.backbone === context.backbone);
+    const activations = isUsed ? await get(context.url(["history"])) : [];
+    const known = skills.length;
     skills = isUsed ? await all(context.url(["skills"])) : [];
-    const panels = h("div.columns", h("div.stack", versions, historyCard(history)), detail);
-    const untuned = empty("Only the prompt so far", "Tune it to make a first skill.");
-    fill(body, actions(context, history, reload), skills.length ? panels : untuned);
-    if (skills.length) choose(skills[chosen ?? context.active]);
+    if (skills.length !== known) chosen = known ? skills.length - 1 : context.active;
+    refresh(toolbar, actions(context, activations));
+    [panels.hidden, untuned.hidden] = [!skills.length, skills.length > 0];
+    refresh(history, historyCards(activations));
+    fill(versions, table(["Version", "Made by", "Score [95%]", ""], skills.toReversed().map(versionRow)));
+    if (skills.length) await choose(chosen);
   }
 
-  async function reload(chosen) {
-    await context.reload();
-    await load(chosen);
+  function versionRow(skill) {
+    const cells = [
+      h("a", { href: context.link("skills"), onclick: (event) => event.preventDefault() }, `Version ${skill.version}`),
+      madeBy(skill),
+      scoreOf(skill.score, context.task),
+      skill.active ? chip("active") : trialOf(skill, context)?.state === "open" && chip("on trial", "open"),
+    ];
+    return row(cells, { className: "choosable", version: skill.version, onclick: () => choose(skill.version) });
   }
 
-  function choose(chosen) {
-    const rows = skills.toReversed().map((skill) => {
-      const cells = [
-        h("a", { href: context.link("skills"), onclick: (event) => event.preventDefault() }, `Version ${skill.version}`),
-        skill.parent === null ? skill.origin : `${skill.optimizer}, from ${skill.parent}`,
-        score(estimateOf(skill, skills), context.task.metric),
-        skill.active ? chip("active") : trialOf(skill, context)?.state === "open" && chip("on trial", "open"),
-      ];
-      return row(cells, { className: skill === chosen ? "choosable chosen" : "choosable", onclick: () => choose(skill) });
-    });
-    fill(versions, table(["Version", "Made by", "Score [95%]", ""], rows));
-    fill(detail, detailOf(chosen, skills, context, reload));
+  async function choose(version) {
+    chosen = version;
+    for (const line of versions.querySelectorAll("tr.choosable")) line.classList.toggle("chosen", line.version === version);
+    const parts = await versionDetail(skills[version], skills, context);
+    if (chosen === version) fill(detail, parts);
   }
 
-  context.jobEnded = ({ result }) => load(result?.candidate_version ?? result?.version);
+  context.standingChanged = load;
+  context.jobEnded = () => skills.length && choose(chosen);
+  fill(body, toolbar, panels, untuned);
   await load();
 }
 
-function actions(context, history, reload) {
+/** Each acts on the version that is shown as active when it is pressed. */
+function actions(context, activations) {
   const { task, backbone } = context;
   const mark = task.improving.find((one) => one.backbone === backbone);
   const isScored = Object.keys(task.reward).length > 0;
-  const standing = history.reduce((count, entry) => count + (entry.action === "promote" ? 1 : -1), 0);
+  const standing = activations.reduce((count, entry) => count + (entry.action === "promote" ? 1 : -1), 0);
   const rollBack = async () => {
-    notify(`Version ${(await send("POST", context.url(["rollback"]))).version} is active again.`);
-    await reload();
+    const skill = await send("POST", context.url(["rollback"], { if_active: context.active })).finally(context.reload);
+    notify(`Version ${skill.version} is active again.`);
   };
-  const stop = () => send("DELETE", context.url(["improving"])).then(() => reload());
-  return h(
-    "div.row",
+  const stop = () => send("DELETE", context.url(["improving"])).then(context.reload);
+  return [
     button("Tune", () => askTuning(context), { primary: true }),
     isScored && button("Evaluate", () => askEvaluation(context)),
-    button("Register", () => askRegistration(context, reload)),
+    button("Register", () => askRegistration(context)),
     button("Roll back", rollBack, { disabled: standing < 2 }),
     h("span.grow"),
     mark && [chip(mark.state), h("span.soft", `${mark.spent.toLocaleString()} of ${mark.budget.toLocaleString()} episodes`)],
     mark?.state === "improving" && button("Stop improving", stop),
-    mark?.state !== "improving" && isScored && button("Keep improving", () => askImproving(context, reload)),
-  );
-}
-
-const trialOf = (skill, { trials }) => trials.find((trial) => trial.candidate === skill.version);
-
-/** A prompt has no score of its own, but a version that was tuned from it measured one. */
-function estimateOf(skill, skills) {
-  return skill.details.candidate ?? skills.find((child) => child.parent === skill.version)?.details.start;
-}
-
-function detailOf(skill, skills, context, reload) {
-  const lineage = [skill];
-  while (lineage[0].parent !== null) lineage.unshift(skills[lineage[0].parent]);
-  const address = (what) => context.url(["skills", skill.version, what]);
-  const promote = () => send("POST", address("promote")).then(() => reload(skill.version));
-  const prompt = lineage[0].details.prompt?.text ?? lineage[0].details.task_prompt;
-  return [
-    h(
-      "div.row",
-      h("h2.grow", `Version ${skill.version}`),
-      h("a.button", { href: address("export") }, "Export"),
-      button("Promote", promote, { disabled: skill.active }),
-    ),
-    h("p", trialOf(skill, context)?.reason ?? skill.reason),
-    h("p.soft", `Lineage: ${typeof prompt === "string" ? `“${prompt}” → ` : ""}${lineage.map((one) => `version ${one.version}`).join(" → ")}`),
-    skill.details.candidate && h("img.wide", { src: address("curve"), alt: "The learning curve" }),
-    skill.version > 0 && comparison(address("video"), () => context.submit("video", { version: skill.version })),
+    mark?.state !== "improving" && isScored && button("Keep improving", () => askImproving(context)),
   ];
 }
 
-function comparison(src, film) {
-  const video = h("video.wide", { src, controls: true, muted: true, loop: true, autoplay: true });
-  video.onerror = () => video.replaceWith(h("div", button("Film before and after", film)));
-  return video;
-}
-
-function historyCard(history) {
-  const rows = history.slice(-20).toReversed().map((entry) => {
-    const what = `${entry.action === "promote" ? "Promoted" : "Rolled back to"} ${entry.version}`;
+function historyCards(activations) {
+  const rows = activations.toReversed().map((entry) => {
+    const what = `${entry.action === "promote" ? "Promoted" : "Rolled back to"} version ${entry.version}`;
     return row([h("span.soft", when(entry.created_at)), what, entry.reason]);
   });
-  return h("section.card", h("h2", "History"), table(["When", "What", "Why"], rows));
+  const earlier = rows.splice(RECENT_HISTORY);
+  const headings = ["When", "What", "Why"];
+  return [card("History", table(headings, rows)), earlier.length > 0 && folded(`Earlier (${earlier.length})`, table(headings, earlier))];
 }

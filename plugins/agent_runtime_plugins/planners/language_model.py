@@ -45,15 +45,21 @@ class LanguageModelPlanner(Planner):
     name = "llm"
 
     class Settings(contracts.Settings):
-        base_url: str = Field(default="", description="Such as http://127.0.0.1:8000/v1.")
-        model: str = ""
+        base_url: str = Field(
+            default="", description="The endpoint, such as http://127.0.0.1:8000/v1. It may end in a query."
+        )
+        model: str = Field(default="", description="The model's name there.")
         key_variable: str | None = Field(
-            default=None, description="The environment variable that holds the key."
+            default=None, description="The environment variable that holds the API key."
         )
         drafts_plans: bool = Field(default=True, description="If false, it only reads goals.")
         corrections: Count = Field(default=2, ge=0, le=10, description="How often a fault is sent back.")
-        timeout: float = Field(default=120, gt=0, le=3600)
-        request: dict[str, JsonValue] = Field(default=DEFAULT_REQUEST)
+        timeout: float = Field(default=120, gt=0, le=3600, description="Seconds to wait for an answer.")
+        request: dict[str, JsonValue] = Field(
+            default=DEFAULT_REQUEST,
+            description="The other keys of each request. Yours replace `temperature: 0` and `max_tokens: "
+            "400`.",
+        )
 
     def __init__(self, settings: Any = None) -> None:
         from agent_runtime_plugins.planners.chat import Chat

@@ -81,16 +81,23 @@ class GymnasiumWorld(World):
             )
 
     class Settings(contracts.Settings):
-        imports: list[str] = Field(default_factory=list, description="Modules that register environments.")
+        imports: list[str] = Field(
+            default_factory=list,
+            description="Modules to import because they register environments. They may lie beside "
+            "runtime.yaml.",
+        )
         wrappers: dict[str, WrapperSettings] = Field(
-            default_factory=dict, description="Those that tasks may use, by a name of your choice."
+            default_factory=dict,
+            description="The wrappers that tasks may use, each under a name of your choice.",
         )
         events: list[str] = Field(
             default_factory=list, description="Numbers in `info` that a short random episode would not show."
         )
         repeatable: bool = Field(default=True, description="Whether a seed always gives one start.")
         vectorized: bool = Field(
-            default=False, description="Whether to play an environment's own vector form, if it has one."
+            default=False,
+            description="Whether to use an environment's own vector form. It is faster, but cannot repeat a "
+            "start or be filmed.",
         )
         config_folder: Path = Field(default=Path(), description="Where modules that are not installed are.")
 

@@ -35,13 +35,15 @@ class Adapter(Backbone):
 
     class Settings(contracts.Settings):
         hub_name: str | None = Field(
-            default=None, description="On Hugging Face. Else the published checkpoint."
+            default=None, description="A checkpoint on Hugging Face. The default is the published one."
         )
         revision: str | None = Field(
-            default=None, description="A commit, tag or branch there. Else a downloaded one is kept."
+            default=None,
+            description="A commit, tag or branch there. Without one, a downloaded checkpoint is kept, and "
+            "so are its skills.",
         )
         folder: Path | None = Field(
-            default=None, description="With config.json and model.safetensors, instead."
+            default=None, description="Or a folder with config.json and model.safetensors."
         )
         device: Device = "auto"
         temperature: float = Field(default=1, gt=0, description="Logits are divided by it.")

@@ -27,10 +27,15 @@ class Steve1(Adapter):
         # A guidance of 6 goes with this temperature, in the original and in the PGT paper's code.
         temperature: float = Field(default=2, gt=0, description="Logits are divided by it.")
         guidance: float = Field(
-            default=6, ge=0, le=100, description="The scale. 0 is off, and twice as fast."
+            default=6,
+            ge=0,
+            le=100,
+            description="The classifier-free guidance scale. 0 is off, and twice as fast.",
         )
         prior_seed: int | None = Field(
-            default=None, ge=0, description="To sample a text's latent. Else the mean."
+            default=None,
+            ge=0,
+            description="A seed to sample a text's latent with. The default is the prior's mean.",
         )
 
     @classmethod

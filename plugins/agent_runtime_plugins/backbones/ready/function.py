@@ -16,12 +16,21 @@ from agent_runtime_plugins.backbones.ready.black_box_settings import BlackBoxSet
 
 
 class FunctionSettings(BlackBoxSettings):
-    source: Path | None = Field(default=None, description="The Python file that defines it.")
+    source: Path | None = Field(
+        default=None,
+        description="The Python file that defines the function or the factory. Without it, give a full name.",
+    )
     function: str | None = Field(default=None, description="The policy: function(observations, **inputs).")
-    factory: str | None = Field(default=None, description="Or a class or function that builds the policy.")
-    arguments: dict[str, JsonValue] = Field(default_factory=dict, description="For the factory.")
+    factory: str | None = Field(
+        default=None, description="Or a class or function that builds the policy, once in each process."
+    )
+    arguments: dict[str, JsonValue] = Field(
+        default_factory=dict, description="The factory's keyword arguments."
+    )
     file: Path | None = Field(default=None, description="The model file, for a factory's parameter `file`.")
-    version: str | None = Field(default=None, description="Names the model, such as the one on a server.")
+    version: str | None = Field(
+        default=None, description="A name for the model, such as the one on a server."
+    )
     batched: bool = Field(default=True, description="Whether it takes a batch, and not one observation.")
 
     @model_validator(mode="after")

@@ -33,26 +33,50 @@ DISCRETE_OUTPUTS = ("logits", "q_values")
 
 
 class ModuleSettings(contracts.Settings):
-    source: Path | None = Field(default=None, description="The Python file that defines the factory.")
+    source: Path | None = Field(
+        default=None,
+        description="The Python file that defines the factory. Without it, give the factory's full name.",
+    )
     factory: str = Field(description="The class or function that builds the module.")
-    arguments: dict[str, JsonValue] = Field(default_factory=dict, description="For the factory.")
-    file: Path | None = Field(default=None, description="Its weights: .pt, .safetensors or .npz.")
+    arguments: dict[str, JsonValue] = Field(
+        default_factory=dict, description="The factory's keyword arguments."
+    )
+    file: Path | None = Field(
+        default=None,
+        description="A state dict, as .pt, .pth, .safetensors or .npz. A factory with a parameter `file` "
+        "gets the path instead.",
+    )
     output: Annotated[Literal["logits", "q_values", "action", "mean_log_std"], AnyCase] = Field(
-        description="What the module returns."
+        description="What the module returns: `logits`, `q_values`, `action`, or `mean_log_std` as a pair "
+        "or one tensor."
     )
     actions: Count = Field(ge=1, le=100_000, description="The size of an action, or how many there are.")
     squash: bool = Field(default=False, description="Whether a tanh follows the module's output.")
-    low: float | list[float] = Field(default=-1.0, description="What a squashed -1 stands for.")
-    high: float | list[float] = Field(default=1.0, description="What a squashed 1 stands for.")
-    keys: list[str] = Field(default_factory=list, description="The keys to join into its input, in order.")
-    encoder: str | None = Field(default=None, description="Its member that turns observations into features.")
-    method: str | None = Field(default=None, description="Its member that acts, if that is not `forward`.")
-    layers: list[str] = Field(default_factory=list, description="The layers to steer; else the hidden ones.")
+    low: float | list[float] = Field(default=-1.0, description="The action that a squashed -1 stands for.")
+    high: float | list[float] = Field(default=1.0, description="The action that a squashed 1 stands for.")
+    keys: list[str] = Field(
+        default_factory=list,
+        description="The keys of a `Dict` to join into the input, in order, such as `arm/joints`. The "
+        "default is all.",
+    )
+    encoder: str | None = Field(
+        default=None,
+        description="The member that turns observations into features. It gets a `Dict` whole, and is not "
+        "steered.",
+    )
+    method: str | None = Field(default=None, description="The member that acts, if that is not `forward`.")
+    layers: list[str] = Field(
+        default_factory=list,
+        description="The `Linear` and `Conv2d` layers to steer, by name. The default is every hidden "
+        "`Linear` layer.",
+    )
     deterministic: bool = Field(default=True, description="Whether it is judged and deployed greedily.")
     temperature: float = Field(
         default=0.1, gt=0, description="`q_values` explore by softmax(Q / temperature)."
     )
-    noise: float = Field(default=0.1, gt=0, description="The spread with which an `action` explores.")
+    noise: float = Field(
+        default=0.1, gt=0, description="The standard deviation with which an `action` explores."
+    )
     max_copies: Count | None = Field(default=None, ge=1, description="How many processes may hold it.")
 
     @model_validator(mode="after")

@@ -41,7 +41,11 @@ class Sb3Backbone(ReadyBackbone):
 
     class Settings(contracts.Settings):
         file: Path = Field(description="The zip that `model.save` wrote.")
-        normalize: Path | None = Field(default=None, description="The file that `VecNormalize.save` wrote.")
+        normalize: Path | None = Field(
+            default=None,
+            description="The file that `VecNormalize.save` wrote. A policy that was trained with one needs "
+            "it.",
+        )
         deterministic: bool = Field(default=True, description="Whether it is judged and deployed greedily.")
         temperature: float = Field(default=0.1, gt=0, description="DQN explores by softmax(Q / temperature).")
         noise: float = Field(

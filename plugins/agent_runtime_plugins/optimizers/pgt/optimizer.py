@@ -29,20 +29,28 @@ class Pgt(PgtObjective):
     class Settings(PgtObjective.Settings):
         preset: Annotated[Literal["default", "pairwise", "adam", "published"], AnyCase] = Field(
             default="default",
-            description="On the latent: credit by step or a search, a natural gradient on pairs of episodes, "
-            "Adam as on weights, or the paper's.",
+            description="`default`, `pairwise`, `published`, or `adam`, which trains the latent as weights "
+            "are trained.",
         )
         direction: Annotated[Literal["auto", "gradient", "search"], AnyCase] = Field(
-            default="auto", description="Where the default's steps come from."
+            default="auto",
+            description="`gradient` or `search` makes the default preset use that method alone.",
         )
         spread: float | None = Field(
             default=None,
             gt=0,
             le=1000,
-            description=f"Of a search's first perturbations. Else {DEFAULT_SPREAD}.",
+            description="The standard deviation of a search's first noise. The default is 0.1.",
         )
-        rounds: Count | None = Field(default=None, ge=1, le=1000, description="Else the preset chooses.")
-        episodes: Count | None = Field(default=None, ge=2, le=100_000, description="A round; likewise.")
+        rounds: Count | None = Field(
+            default=None, ge=1, le=1000, description="How many rounds to play. By default the preset chooses."
+        )
+        episodes: Count | None = Field(
+            default=None,
+            ge=2,
+            le=100_000,
+            description="How many episodes a round plays. By default the preset chooses.",
+        )
 
         @property
         def is_natural(self) -> bool:

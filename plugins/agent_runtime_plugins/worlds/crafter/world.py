@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
-from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -45,11 +44,10 @@ class CrafterWorld(World):
     envs_per_worker = 128
     controls = tuple(Control(name, names.ACTIONS.index(name), keys) for name, keys in _KEYS.items())
     default_backbone = "crafter-small"
-    demo_task = "collect_wood"
+    demo_task = "collect_stone"
     items = names.ITEMS
     needs = needs.NEEDS
     conditions = conditions.CONDITIONS
-    damage_weights = MappingProxyType({"damage": 1 / names.RULES["items"]["health"]["max"]})
     replays = True
 
     def make(self, setup: Any) -> gymnasium.Env:

@@ -42,17 +42,24 @@ class _Minecraft(World):
 
     class Settings(contracts.Settings):
         python: Path | None = Field(
-            default=None, description="The interpreter that has the library. Else ours."
+            default=None, description="The interpreter that has the library, if it is not the host's."
         )
         folder: Path | None = Field(default=None, description="For MineStudio's engine, and the game's logs.")
         copies: Count = Field(default=1, ge=1, le=512, description="Games at once. Each takes about 3 GB.")
         restart_every: Count = Field(
-            default=50, ge=1, description="Episodes, after which a game is replaced."
+            default=50, ge=1, description="A game leaks memory, so it is replaced after this many episodes."
         )
-        launch_seconds: float = Field(default=300, gt=0)
+        launch_seconds: float = Field(
+            default=300,
+            gt=0,
+            description="A game that takes longer to start is rebuilt. `reset_seconds` and `step_seconds` "
+            "are alike.",
+        )
         reset_seconds: float = Field(default=240, gt=0)
         step_seconds: float = Field(default=60, gt=0)
-        frame_size: Count = Field(default=128, ge=8, le=1024, description="Unless the backbone says.")
+        frame_size: Count = Field(
+            default=128, ge=8, le=1024, description="The frames' size, unless the backbone names one."
+        )
 
         @property
         def reset_patience(self) -> float:
