@@ -33,7 +33,9 @@ def host(tmp_path, request):
     if "backbones" in changes:
         from stable_baselines3 import PPO
 
-        PPO("MlpPolicy", "CartPole-v1", seed=0).save(tmp_path / POLE["file"])
+        model = PPO("MlpPolicy", "CartPole-v1", seed=0)
+        model.policy.action_net.weight.data *= 100  # As after training, its hidden layers matter.
+        model.save(tmp_path / POLE["file"])
     with RunningHost(tmp_path, CONFIG | changes) as running:
         yield running
 
