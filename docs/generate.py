@@ -20,8 +20,10 @@ from agent_runtime.config import Config
 from agent_runtime.server.app import create_app
 from agent_runtime.server.guard import Access
 from agent_runtime.server.host import Host
+from agent_runtime_benchmarks.support.results import Results
 
 FOLDER = Path(__file__).parent
+RESULTS = FOLDER.parent / "benchmarks" / "results"
 GENERATED = re.compile(r"(<!-- generated: (.*?) -->\n).*?(<!-- end -->)", re.DOTALL)
 
 
@@ -110,9 +112,18 @@ def tasks(runtime: Runtime, world: str) -> str:
     return table(("Task", "Metric", "Steps", "Inventory that it sets"), rows)
 
 
+def results(_: Runtime, benchmark: str, index: str = "0", *wanted: str) -> str:
+    """One of a result file's tables. If words are given, it keeps the rows that hold any of them."""
+    markdown = Results.read(RESULTS / f"{benchmark}.jsonl").findings.markdown + "\n"
+    heading, rule, *rows = re.findall(r"(?:^\|.*\n)+", markdown, re.MULTILINE)[int(index)].splitlines(True)
+    return "".join(
+        [heading, rule, *(row for row in rows if not wanted or any(word in row for word in wanted))]
+    )
+
+
 def pages() -> dict[Path, str]:
     """Each page of the manual, as it should read."""
-    kinds = {make.__name__: make for make in (commands, routes, settings, config, methods, tasks)}
+    kinds = {make.__name__: make for make in (commands, routes, settings, config, methods, tasks, results)}
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "runtime.yaml").write_text("{}")
         with Runtime.open(Path(folder, "skills.db"), Path(folder, "runtime.yaml")) as runtime:

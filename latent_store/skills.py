@@ -221,11 +221,8 @@ class Skills:
 
         named = lineages.c["task", "backbone", "versions", "active_version"]
         query = select(*named, score_of(0), score_of(lineages.c.active_version)).order_by(lineages.c.id)
-        rows = self._connection.execute(query.where(lineages.c.task.in_(tasks)))
-        return [
-            Standing(task, backbone, count, active, _score(first), _score(now))
-            for task, backbone, count, active, first, now in rows
-        ]
+        rows: Any = self._connection.execute(query.where(lineages.c.task.in_(tasks)))
+        return [Standing(*row[:4], *map(_score, row[4:])) for row in rows]
 
     def get(self, lineage: Lineage, version: int | None = None) -> Skill:
         """The given version, or else the active one."""
@@ -388,10 +385,8 @@ class Skills:
         return [Skill(**row) for row in rows]
 
 
-def _score(stored: dict[str, Any] | None) -> Score | None:
-    return (
-        Score(**stored | {"interval": stored["interval"] and tuple(stored["interval"])}) if stored else None
-    )
+def _score(stored: Any) -> Score | None:
+    return stored and Score(**stored | {"interval": stored["interval"] and tuple(stored["interval"])})
 
 
 def _update(lineage: Lineage) -> Any:

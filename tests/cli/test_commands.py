@@ -123,6 +123,9 @@ def test_a_task_with_no_reward_is_labelled_shown_and_tuned(cli, write_yaml):
     cli.text("label", "export", "roam", "--out", "labels.csv")
     cli.text("label", "remove", 1)
     assert cli.json("label", "import", "roam", "labels.csv") == {"labels": 1}
+    [suggested] = cli.json("label", "suggest", "roam")
+    assert {*suggested.values()}.isdisjoint({first["id"], second["id"]})
+    assert cli.json("label", "check", "roam")["labels"] == 1
     assert "blind trial 1" in cli.text("tune", "roam", "--from", "labels", "--rounds", 1)
     cli.text("episode", "export", first["id"], "--out", "shown.npz")
     [shown] = cli.json("demonstration", "import", "roam", "shown.npz")

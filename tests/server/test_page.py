@@ -18,7 +18,7 @@ CONFIG = {
     "report_episodes": 16,
     "server": {"session_idle_seconds": 4},
 }
-POLE = {"plugin": "sb3", "file": "pole.zip", "deterministic": False}
+CAR = {"plugin": "sb3", "file": "car.zip", "deterministic": False}
 MARKUP = "explore <img src=x onerror=alert(1)>"
 MOVE_UP = 3
 MOVE_DOWN = 4
@@ -33,9 +33,11 @@ def host(tmp_path, request):
     if "backbones" in changes:
         from stable_baselines3 import PPO
 
-        model = PPO("MlpPolicy", "CartPole-v1", seed=0)
+        model = PPO("MlpPolicy", "MountainCarContinuous-v0", seed=0)
         model.policy.action_net.weight.data *= 100  # As after training, its hidden layers matter.
-        model.save(tmp_path / POLE["file"])
+        model.policy.action_net.bias.data += 0.8  # It wastes fuel, which is all that a short episode scores.
+        model.policy.log_std.data -= 2
+        model.save(tmp_path / CAR["file"])
     with RunningHost(tmp_path, CONFIG | changes) as running:
         yield running
 
@@ -341,6 +343,7 @@ def test_actions_go_by_what_the_user_saw(host, page):
         page.keyboard.press("ArrowLeft")
         page.keyboard.press("u")
     assert client.labels("chop") == []
+    assert len(client.suggest_pairs("chop")) == 2 and client.check_labels("chop").labels == 0
     answer(page, "ArrowRight")
     page.get_by_text("Your labels").click()
     click(page, "Remove$")
@@ -355,16 +358,17 @@ def test_actions_go_by_what_the_user_saw(host, page):
     expect(page.get_by_role("heading", name="was promoted by hand")).to_be_visible()
 
 
-@pytest.mark.parametrize("host", [{"world": "gymnasium", "backbones": {"pole": POLE}}], indirect=True)
+@pytest.mark.parametrize("host", [{"world": "gymnasium", "backbones": {"car": CAR}}], indirect=True)
 def test_a_task_for_someone_elses_policy_is_written_tuned_revised_and_removed(host, page):
     click(page, "Add a task")
-    page.get_by_label("Name").fill("balance")
-    page.get_by_label("Backbone").select_option("pole")
+    page.get_by_label("Name").fill("coast")
+    page.get_by_label("Backbone").select_option("car")
     page.get_by_label("Reward").first.fill("reward")
-    page.get_by_label("Set-up").fill("id: CartPole-v1")
+    page.get_by_label("Steps").fill("20")
+    page.get_by_label("Set-up").fill("id: MountainCarContinuous-v0")
     photograph(page, "add")
     click(page, "Add$")
-    expect(page.get_by_text("reward: 1 × reward · id: CartPole-v1")).to_be_visible()  # noqa: RUF001
+    expect(page.get_by_text("reward: 1 × reward · id: MountainCarContinuous-v0")).to_be_visible()  # noqa: RUF001
     click(page, "Tune")
     page.get_by_label("Rounds").fill("5000")
     click(page, "Start")
@@ -380,14 +384,14 @@ def test_a_task_for_someone_elses_policy_is_written_tuned_revised_and_removed(ho
     page.wait_for_function("() => document.querySelector('video')?.currentTime > 0")
     photograph(page, "own-policy")
     page.get_by_role("link", name="agent-runtime").click()
-    untuned, active = (skill.score.mean for skill in host.client.skills("balance"))
-    expect(page.get_by_role("row", name="gymnasium.balance")).to_contain_text(
+    untuned, active = (skill.score.mean for skill in host.client.skills("coast"))
+    expect(page.get_by_role("row", name="gymnasium.coast")).to_contain_text(
         re.compile(f"{untuned:.2f}.*{active:.2f}")
     )
     expect(page.get_by_role("link", name="minecraft.collect_wood")).to_be_hidden()
     photograph(page, "bank")
 
-    page.get_by_role("link", name="gymnasium.balance").click()
+    page.get_by_role("link", name="gymnasium.coast").click()
     click(page, "Edit")
     text = page.get_by_label("Definition")
     text.fill(text.input_value().replace("metric: mean", "metric: success"))
@@ -398,8 +402,8 @@ def test_a_task_for_someone_elses_policy_is_written_tuned_revised_and_removed(ho
     )
 
     page.get_by_role("link", name="agent-runtime").click()
-    file = Path("balance.yaml")
-    file.write_text("name: balance\nbackbone: pole\nsetup: {id: CartPole-v1}\nhorizn: 50")
+    file = Path("coast.yaml")
+    file.write_text("name: coast\nbackbone: car\nsetup: {id: MountainCarContinuous-v0}\nhorizn: 50")
     click(page, "Upload a task")
     page.get_by_label("Task file").set_input_files(file)
     click(page, "Upload$")
@@ -411,7 +415,7 @@ def test_a_task_for_someone_elses_policy_is_written_tuned_revised_and_removed(ho
     page.get_by_label("Task file").set_input_files(file)
     click(page, "Upload$")
     expect(page.get_by_text("Revise the task?")).to_be_visible()
-    assert host.client.task("balance").revision == 2
+    assert host.client.task("coast").revision == 2
     click(page, "Revise")
     expect(page.get_by_text("was revised")).to_be_visible()
 

@@ -6,7 +6,7 @@ import pytest
 import toy_crafting
 import toys
 from agent_runtime import HostError
-from hosts import RunningHost
+from hosts import RunningHost, until
 
 
 def test_scripts_and_improvements_run_as_jobs(tmp_path, cli):
@@ -28,6 +28,14 @@ def test_scripts_and_improvements_run_as_jobs(tmp_path, cli):
         latent = toy_crafting.always(toy_crafting.DIG).tolist()
         job = client.wait(client.improve("9 ore", optimizer="given", settings={"latent": latent}).id)
         assert job.result["promoted"] and client.skills("dig")[1].active
+
+        text = "horizon: 20\nsteps: [{obtain: 9 ore}]"
+        idle = client.improve(text, budget=10**6, idle=True, rounds=1000, episodes=2)
+        until(lambda: client.job(idle.id).progress)
+        assert client.wait(client.run(text, episodes=1).id).state == "succeeded", "A person's job goes first."
+        assert (client.cancel(idle.id).continual, idle.task) == (True, "smithy:script")
+        with pytest.raises(HostError, match="reads no files"):
+            client.improve("dig.yaml")
 
         for script, message in [
             ("dig.yaml", "Unknown built-in script"),

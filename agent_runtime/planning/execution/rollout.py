@@ -21,9 +21,6 @@ from agent_runtime.rollouts.environments import EnvironmentSession
 from agent_runtime.rollouts.messages import EpisodeStart, LostEpisode, PluginSpec, WorkerContext
 from agent_runtime.rollouts.observations import shown, suspecting
 
-TYPICAL_STEPS = 1000
-"""Few of a batch's episodes come near a longer horizon."""
-
 
 @dataclass(frozen=True, eq=False)
 class ScriptEpisodeResult:
@@ -49,10 +46,7 @@ class ScriptRollout:
     keeps_actions: bool = False
     counted: Sequence[str] | None = None
     """If given, actions are sampled, and trajectories are kept with the counts of these items and events."""
-
-    @property
-    def steps_held(self) -> int:
-        return 1 if self.counted is None else min(self.script.horizon or 1, TYPICAL_STEPS)
+    steps_held = 1
 
     @property
     def setup(self) -> Mapping[str, Any]:

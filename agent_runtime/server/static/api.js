@@ -23,7 +23,7 @@ export async function request(address, options) {
 
 async function warned(response) {
   const reply = await response.json();
-  // After the caller has had its say, so that a plain notice does not replace the warning.
+  // After the caller has had its say, so that the warning is added to its notice.
   if (reply.warnings?.length) setTimeout(() => notify(reply.warnings.join(" "), "warning"));
   return reply;
 }

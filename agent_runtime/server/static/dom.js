@@ -57,8 +57,9 @@ export function scoreOf(measured, task) {
 let noticeTimer;
 
 export function notify(text, kind = "") {
-  const notice = Object.assign(document.getElementById("notice"), { hidden: false, className: kind });
-  notice.textContent = text;
+  const notice = document.getElementById("notice");
+  const followsNews = kind === "warning" && !notice.hidden && !notice.className;
+  Object.assign(notice, { hidden: false, className: kind, textContent: followsNews ? `${notice.textContent} ${text}` : text });
   clearTimeout(noticeTimer);
   noticeTimer = setTimeout(() => (notice.hidden = true), kind ? 9000 : 3000);
 }

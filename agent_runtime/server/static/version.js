@@ -6,7 +6,7 @@ import { button, h, row, scoreOf, table, when, words } from "./dom.js";
 export const trialOf = (skill, { trials }) => trials.findLast((trial) => trial.candidate === skill.version);
 
 export function madeBy({ parent, optimizer, origin, details }) {
-  if (parent === null) return origin;
+  if (parent === null) return details.task_prompt === null ? "as trained" : origin;
   return `${optimizer}${details.goal ? ", in a plan" : ""}, from version ${parent}`;
 }
 
