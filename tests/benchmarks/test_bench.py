@@ -159,6 +159,7 @@ def test_zoo_gives_each_method_as_many_steps(cli, write_yaml):
     rows = cli.json("bench", "zoo", *(f"--set={setting}" for setting in sizes))["rows"]
     assert [row["method"] for row in rows] == ["pgt", "CMA-ES, sigma 0.1", "Stable-Baselines3"]
     assert {row["steps"] for row in rows} == {32 * 100}
+    assert all(-1000 < row["after"] < -10 for row in rows)
     assert all(row["before"] == pytest.approx(max(row["greedy"], row["sampled"])) for row in rows)
 
 

@@ -20,7 +20,7 @@ class TaskReward(gymnasium.Wrapper):
     def step(self, action: Any) -> Any:
         observation, own, terminated, truncated, info = self.env.step(action)
         events = info["events"] | {"reward": own}
-        reward = sum(weight * events.get(name, 0) for name, weight in self._weights.items())
+        reward = sum(weight * events[name] for name, weight in self._weights.items())
         return observation, reward, terminated, truncated, info
 
 
@@ -31,19 +31,18 @@ def returns_after(
     task = bound_task.task
     backbone: Any = bound_task.backbone
     world = bound_task.played_world()
-    limited = gymnasium.wrappers.TimeLimit(world.make(world.Setup.model_validate(task.setup)), task.horizon)
-    env = TaskReward(limited, task.reward)
-    file = scratch / "original.zip"
-    backbone.export_policy(
-        backbone.neutral_latent(), {}, file
-    )  # The library cannot read the old file itself.
+    hosted = world.make_structured(world.Setup.model_validate(task.setup))
+    env = TaskReward(gymnasium.wrappers.TimeLimit(hosted, task.horizon), task.reward)
+    file = scratch / "original.zip"  # The library cannot read the old file itself.
+    backbone.export_policy(backbone.neutral_latent(), {}, file)
+    # Today's environments declare other bounds than those that the zoo's agents were trained in.
+    bounds = {"observation_space": env.observation_space}
+    options = {"custom_objects": bounds, "seed": seed, "verbose": 0, "tensorboard_log": None}
     if backbone.settings.file.name.startswith("sac"):
         # Its warm-up would act at random, which only an untrained policy needs.
-        model = SAC.load(
-            file, env, learning_starts=0, buffer_size=steps, seed=seed, verbose=0, tensorboard_log=None
-        )
+        model = SAC.load(file, env, learning_starts=0, buffer_size=steps, **options)
     else:
-        model = PPO.load(file, env, seed=seed, verbose=0, tensorboard_log=None)
+        model = PPO.load(file, env, **options)
     model.learn(steps)
 
     def played(world_seed: int) -> float:
