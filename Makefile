@@ -27,6 +27,7 @@ demo: $(RUNTIME)
 
 docs: $(INSTALLED)
 	$(BIN)/python docs/generate.py
+	$(BIN)/python docs/plots.py
 
 test: $(INSTALLED)
 	$(PYTEST_THREADS) $(BIN)/pytest --numprocesses auto --maxprocesses 4 --quiet -m 'not slow'

@@ -12,52 +12,32 @@ from agent_runtime_benchmarks.support.results import Results
 
 ROOT = Path(__file__).parents[2]
 FOLDER = ROOT / "benchmarks" / "results"
-SECTIONS = {
-    "pgt": ["Gains", "In distribution", "Shifted", "The published preset"],
-    "prompts": ["Prompts"],
-    "stock": ["The stock game"],
-    "cost": ["Time and memory"],
-    "long-horizon": ["Long plans"],
-    "crafter-score": ["Crafter's score"],
-    "objectives": ["Objectives"],
-    "parts": ["Parts"],
-    "continual": ["Continual learning"],
-    "planning": ["Planning time"],
-    "appo-speed": ["APPO's step"],
-    "stored": ["From kept episodes alone"],
-    "offline": ["Whole policies on Meta-World"],
-    "robot": ["PGT on a robot arm"],
-    "speed": ["Rollouts and tuning"],
-    "episodes": ["Gain against episodes"],
-    "scale": ["Ten times the size"],
-    "labels": ["Labels"],
-    "elicit": ["Demonstrations"],
-    "host": ["The host"],
-    "crashes": ["Crashes"],
-}
-TABLE_OF_SETTINGS = "| Method |"
 
 
-def tables_in(markdown):
-    return [table.splitlines() for table in re.findall(r"(?:^\|.*\n?)+", markdown, re.MULTILINE)]
+def figures_of(benchmark):
+    return Results.read(FOLDER / f"{benchmark}.jsonl").findings.figures
+
+
+def headlines():
+    """As the README and the summary write them."""
+    found = {f"{group['median_relative']:+.0%}" for group in figures_of("pgt")["summary"]}
+    tuned = [row for row in figures_of("zoo")["rows"] if row["method"] == "pgt"]
+    found |= {f"{row[when]:.1f}" for row in tuned for when in ("before", "after")}
+    return found | {f"{row['gain']:+.2f}" for row in figures_of("labels")["rows"]}
 
 
 @pytest.mark.parametrize("file", sorted(FOLDER.glob("*.jsonl")), ids=lambda file: file.stem)
 def test_the_manual_quotes_each_result_file(file):
-    results = Results.read(file)
-    assert results.stamp.benchmark == file.stem and results.stamp.commit and not results.stamp.dirty
-    _, *parts = re.split(r"^#+ (.*)\n", (ROOT / "docs" / "results.md").read_text(), flags=re.MULTILINE)
-    sections = dict(zip(parts[::2], parts[1::2], strict=True))
-    printed = tables_in(results.findings.markdown)
-    for title in SECTIONS[file.stem]:
-        quoted = [table for table in tables_in(sections[title]) if not table[0].startswith(TABLE_OF_SETTINGS)]
-        assert quoted, title
-        for table in quoted:  # It may leave rows out.
-            assert any(table[0] == whole[0] and set(table) <= set(whole) for whole in printed), table
+    stamp = Results.read(file).stamp
+    assert stamp.benchmark == file.stem and stamp.commit and not stamp.dirty
+    assert re.search(f"generated: results {file.stem} ", (ROOT / "docs/results.md").read_text())
 
 
-def test_no_quoted_file_is_missing():
-    assert {file.stem for file in FOLDER.glob("*.jsonl")} == set(SECTIONS)
+def test_headline_figures_are_those_of_the_result_files():
+    summary = (ROOT / "docs/results.md").read_text().partition("\n## ")[0]
+    for text in (summary, (ROOT / "README.md").read_text()):
+        quoted = set(re.findall(r"\*\*([-+]?[\d.]+%?)\*\*", text))
+        assert len(quoted) > 5 and quoted <= headlines()
 
 
 def test_the_manuals_command_prints_a_file_and_makes_none():

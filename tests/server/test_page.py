@@ -110,6 +110,9 @@ def test_a_task_with_no_reward_is_added_labelled_tuned_and_promoted(host, page):
 
     page.get_by_role("link", name="Label").click()
     click(page, "Play 60")
+    expect(page.get_by_text("10 left")).to_be_visible()
+    click(page, "Pairs from one start")
+    expect(page.get_by_text("30 left")).to_be_visible()
     page.wait_for_function("() => document.querySelector('video')?.currentTime > 0")
     answer(page, "ArrowLeft")
     assert [label.label for label in host.client.labels("head_north")] == ["better"]

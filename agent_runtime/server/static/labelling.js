@@ -14,12 +14,12 @@ const MARKS = [
 ];
 const VERDICTS = { left: "better", right: "worse", tie: "tie", good: "good", bad: "bad" };
 const MODES = {
-  pairs: { title: "Compare two", items: sameStartItems },
   suggested: { title: "Suggested pairs", items: suggestedItems, more: "Suggest more pairs" },
+  pairs: { title: "Pairs from one start", items: sameStartItems },
   marks: { title: "Mark one", items: markItems },
   segments: { title: "Compare segments", items: segmentItems, more: "Draw more segments" },
 };
-let mode = "pairs";
+let mode = "suggested";
 
 export async function labellingTab(body, context) {
   const [toolbar, fit, card, listed] = [h("div.row"), h("p.row", { role: "status" }), h("section.card"), h("div")];
