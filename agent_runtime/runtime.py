@@ -524,8 +524,12 @@ class Runtime:
         split: Split = "id",
         seed: int = 0,
         backbone: str | None = None,
+        typical: bool = False,
     ) -> None:
-        """Show two versions side by side, playing the first worlds that `evaluate` would with this seed."""
+        """Show two versions side by side, playing the first worlds that `evaluate` would with this seed.
+
+        With `typical`, it plays 48 worlds and shows the three where both score nearest to their means.
+        """
         from agent_runtime.media import footage
 
         arguments.seed(seed)
@@ -537,7 +541,8 @@ class Runtime:
             bound_task.spec_for(bound_task.rollout(params, True, split, deployed=True)) for params in policies
         ]
         titles = [f"Version {skill.version}: {skill.optimizer or 'untuned'}" for skill in skills]
-        footage.save_comparison(Path(out), self.executor, specs, bound_task.task.variant(split), titles, seed)
+        variant = bound_task.task.variant(split)
+        footage.save_comparison(Path(out), self.executor, specs, variant, titles, seed, typical)
 
     def require_pictures(self, task: str, *, split: Split = "id", backbone: str | None = None) -> None:
         """Raises if no video of the task could be made, so that this is known before long work."""

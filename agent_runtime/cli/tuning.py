@@ -46,12 +46,12 @@ def demo(
         print(f"Tuning {task} from the prompt {prompt!r}. The policy stays frozen.")
         # Always from the prompt, so that a second demo shows the same story as the first.
         result = runtime.tune(task, prompt=prompt, budget=DEMO_BUDGET)
-        _save_media(runtime, result, plot, video, seed=0)
+        _save_media(runtime, result, plot, video, seed=0, typical=True)
         bank = runtime.bank.name
     _report(as_json, result, plot, video)
     if not as_json:
         program = f"{shlex.quote(_program())} --bank {shlex.quote(bank)}"
-        print(f"\nWatch {video}, and then try one of these:")
+        print(f"\nWatch three typical worlds in {video}, and then try one of these:")
         print(f"  {program} serve    # see the skill on the web page")
         print(f"  {program} eval {task} --split ood    # score it where it never trained")
         print("To tune a policy of your own, follow docs/first-hour.md.")
@@ -152,7 +152,12 @@ def _check_outputs(
 
 
 def _save_media(
-    runtime: Runtime, result: TuneResult, plot: Path | None, video: Path | None, seed: int
+    runtime: Runtime,
+    result: TuneResult,
+    plot: Path | None,
+    video: Path | None,
+    seed: int,
+    typical: bool = False,
 ) -> None:
     from agent_runtime.media import outputs
 
@@ -169,6 +174,7 @@ def _save_media(
                 after=result.candidate_version,
                 seed=seed,
                 backbone=backbone,
+                typical=typical,
             )
 
 

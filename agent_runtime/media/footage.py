@@ -16,10 +16,11 @@ from agent_runtime.media.outputs import no_pictures
 from agent_runtime.rollouts import episode_files, starts
 from agent_runtime.rollouts.environments import played_world
 from agent_runtime.rollouts.executors import Executor
-from agent_runtime.rollouts.messages import EpisodeResult, RolloutSpec
+from agent_runtime.rollouts.messages import EpisodeResult, EpisodeStart, RolloutSpec
 from latent_store import arrays
 
 EPISODES_SHOWN = 3
+TYPICAL_AMONG = 48
 MIN_CLIP_FRAMES = 4
 """A shorter episode holds its last frame, so that it can still serve as a prompt."""
 CLIP_WIDTH = 240
@@ -67,13 +68,23 @@ class Footage:
 
 
 def save_comparison(
-    path: Path, executor: Executor, specs: Sequence[RolloutSpec], task: Task, titles: list[str], seed: int
+    path: Path,
+    executor: Executor,
+    specs: Sequence[RolloutSpec],
+    task: Task,
+    titles: list[str],
+    seed: int,
+    typical: bool = False,
 ) -> None:
-    """A panel for each spec. They play the first report seeds, never the most flattering ones."""
-    by_spec = [_played(executor, spec, task, seed) for spec in specs]
+    """A panel for each spec. They play the first report seeds or typical ones, never the most flattering."""
+    chosen = starts.for_report(seed, TYPICAL_AMONG if typical else EPISODES_SHOWN)
+    by_spec = [_played(executor, spec, task, chosen) for spec in specs]
     shown = sorted(set(by_spec[0]).intersection(*by_spec))
     if not shown:
         raise AgentRuntimeError(f"World {specs[0].world.name!r} finished no episode for the video.")
+    if typical:
+        returns = np.array([[episodes[one].steps["rewards"].sum() for episodes in by_spec] for one in shown])
+        shown = [shown[row] for row in nearest_to_mean(returns)[:EPISODES_SHOWN]]
     rate = by_spec[0][shown[0]].frames_per_second
     frames = (
         frame
@@ -81,6 +92,11 @@ def save_comparison(
         for frame in _side_by_side(titles, [episodes[position] for episodes in by_spec], position, rate)
     )
     video.write(path, frames, rate)
+
+
+def nearest_to_mean(returns: np.ndarray) -> np.ndarray:
+    """Orders worlds, which are the rows, by how far their returns lie from each policy's mean."""
+    return np.argsort(np.linalg.norm(returns - returns.mean(0), axis=1), kind="stable")
 
 
 def save_clip(path: Path, footage: Footage, start: int = 0, end: int | None = None) -> None:
@@ -91,8 +107,10 @@ def save_clip(path: Path, footage: Footage, start: int = 0, end: int | None = No
     video.write(path, (video.enlarged(frame, CLIP_WIDTH) for frame in frames), footage.frames_per_second)
 
 
-def _played(executor: Executor, spec: RolloutSpec, task: Task, seed: int) -> dict[int, Footage]:
-    with closing(executor.play(spec, starts.for_report(seed, EPISODES_SHOWN))) as results:
+def _played(
+    executor: Executor, spec: RolloutSpec, task: Task, chosen: Sequence[EpisodeStart]
+) -> dict[int, Footage]:
+    with closing(executor.play(spec, chosen)) as results:
         played = [result for arrived in results for result in arrived if isinstance(result, EpisodeResult)]
     return {
         result.start.position: Footage(

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from agent_runtime.media import video
+from agent_runtime.media import footage, video
 from small_config import SMALL
 
 QUICK_PGT = {"rounds": 2, "episodes": 64}
@@ -29,6 +29,11 @@ def test_the_demo_improves_a_prompt_and_leaves_a_plot_and_a_video(cli, write_yam
     assert (measured["version"], measured["mean"]) == (1, pytest.approx(np.mean(measured["returns"])))
     assert measured["interval"][0] < measured["mean"] < measured["interval"][1]
     assert "This evaluation (ood" in Path("a.svg").read_text()
+
+
+def test_a_typical_world_is_not_the_most_flattering_one():
+    returns = np.array([[0, 50], [40, 10], [19, 31], [21, 25]])  # The means are 20 and 29.
+    assert list(footage.nearest_to_mean(returns)) == [2, 3, 1, 0]
 
 
 def test_a_collected_clip_prompts_a_tuning_run(cli, write_yaml):
