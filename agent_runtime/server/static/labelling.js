@@ -28,12 +28,15 @@ export async function labellingTab(body, context) {
   let round = new AbortController();
   let [isWaiting, hasItems, checkedAt] = [false, false, null];
 
+  /** The card that is shown keeps its keys until the next one has its items. */
   async function load() {
+    const asked = mode;
+    for (const choice of toolbar.querySelectorAll("[aria-pressed]")) choice.ariaPressed = choice.mode === mode;
+    const items = await MODES[asked].items(context);
+    if (asked !== mode) return;
     round.abort();
     round = new AbortController();
     const signal = AbortSignal.any([round.signal, context.signal]);
-    for (const choice of toolbar.querySelectorAll("[aria-pressed]")) choice.ariaPressed = choice.mode === mode;
-    const items = await MODES[mode].items(context);
     [isWaiting, hasItems] = [false, items.length > 0];
     await judge(card, { items, answers: mode === "marks" ? MARKS : SIDES, save, finished, signal, answered });
   }
