@@ -20,7 +20,7 @@ REQUESTS = {
 def test_a_method_takes_the_fields_of_its_request_with_their_defaults(method):
     _, *parameters = inspect.signature(method).parameters.values()
     fields = REQUESTS[method].model_fields
-    assert {parameter.name for parameter in parameters} == set(fields)
+    assert {parameter.name for parameter in parameters} == set(fields) - {"idle"}  # Only a host has a queue.
     for parameter in parameters:
         field = fields[parameter.name]
         if field.is_required():

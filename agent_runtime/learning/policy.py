@@ -66,11 +66,10 @@ class TrainablePolicy(Aliased):
 
     def dataset(self, episodes: Sequence[Episode], preferences: Preferences) -> PreferenceDataset:
         this_round = self._round
-        advantages = cache(
-            partial(
-                step_advantages, this_round.backbone, episodes, this_round.latent, this_round.task.horizon
-            )
-        )
+
+        @cache
+        def advantages() -> Sequence[np.ndarray]:
+            return step_advantages(this_round.backbone, episodes, this_round.latent, this_round.task.horizon)
 
         def advantages_of(row: int) -> np.ndarray:
             return advantages()[row]
