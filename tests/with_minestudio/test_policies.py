@@ -183,9 +183,8 @@ def played(backbone, count, steps, keep=lambda features: features.copy):
         actor = Actor(backbone, latent, [seed])
         features = backbone.perceive(frames)
         taken = np.concatenate([actor.act(row[None]) for row in features[:-1]])
-        episodes.append(
-            Episode(seed, seed, taken, np.zeros(steps), {}, False, frames.copy, keep(features.numpy()))
-        )
+        rewards = np.full(steps, seed / steps)
+        episodes.append(Episode(seed, seed, taken, rewards, {}, False, frames.copy, keep(features.numpy())))
     return latent, episodes
 
 
@@ -199,10 +198,10 @@ def test_every_optimizer_works(load, name):
             continue
         lasting = {}
         for task in ("first", "second")[: 1 + optimizer.shares_weights]:
-            named = type("Task", (), {"full_name": task})
+            named = type("Task", (), {"full_name": task, "horizon": 5})
             this_round = Round(
                 1,
-                Schedule(1),
+                Schedule(1, 256),  # With fewer episodes, `pgt` takes a shorter step.
                 named,
                 backbone,
                 latent,
