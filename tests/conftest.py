@@ -1,4 +1,5 @@
 import json
+import shutil
 import sqlite3
 import subprocess
 import sys
@@ -61,6 +62,22 @@ def postgres():
 def location(request):
     """Of a new bank."""
     return "skills.db" if request.param == "sqlite" else request.getfixturevalue("postgres")("files")
+
+
+@pytest.fixture
+def bank_copy(request, location):
+    """A function from a new folder to the location of a copy of the closed bank at `location`."""
+
+    def copied(folder):
+        Path(folder).mkdir()
+        if location != "skills.db":
+            shutil.copytree("files", Path(folder, "files"))
+            return request.getfixturevalue("postgres")(Path(folder, "files"), copy_of=location)
+        for path in Path().glob("skills.db*"):
+            (shutil.copytree if path.is_dir() else shutil.copy)(path, folder / path)
+        return f"{folder}/skills.db"
+
+    return copied
 
 
 @pytest.fixture

@@ -1,6 +1,5 @@
 import itertools
 import os
-import shutil
 from pathlib import Path
 
 import numpy as np
@@ -150,9 +149,8 @@ def test_a_prune_creates_no_bank():
     assert not list(Path().iterdir())
 
 
-def test_a_prune_that_is_killed_midway_loses_nothing(open_toy):
-    Path("start").mkdir()
-    runtime = open_toy("start/skills.db")
+def test_a_prune_that_is_killed_midway_loses_nothing(open_toy, location, bank_copy):
+    runtime = open_toy(location)
     fill(runtime, "walk")
     fill(runtime, "typo")
     ours = holdings(runtime, "walk")
@@ -161,11 +159,11 @@ def test_a_prune_that_is_killed_midway_loses_nothing(open_toy):
     runtime.close()
 
     def opened():
-        return Runtime.open(f"{moment}/skills.db", plugins=[toys])
+        return Runtime.open(copy, plugins=[toys])
 
     outcomes = set()
     for moment in itertools.count(1, 4):
-        shutil.copytree("start", str(moment))
+        copy = bank_copy(str(moment))
         is_killed = was_killed(lambda: opened().prune_bank(feedback=True), moment)
         with opened() as after:
             assert after.check_bank().faults == [] and holdings(after, "walk") == ours

@@ -1,6 +1,5 @@
 import itertools
 import json
-import shutil
 import zipfile
 from pathlib import Path
 
@@ -158,18 +157,17 @@ def test_a_faulty_set_is_refused_and_nothing_is_stored(giver):
     assert not list(Path().glob("new.db*"))
 
 
-def test_an_import_that_is_killed_midway_stores_all_or_nothing(giver, open_toy):
-    Path("start").mkdir()
-    taker = open_toy("start/skills.db")
+def test_an_import_that_is_killed_midway_stores_all_or_nothing(giver, open_toy, location, bank_copy):
+    taker = open_toy(location)
     taker.register("walk", latent=GO_LEFT)
     taker.close()
     giver.close()
 
     def opened():
-        return Runtime.open(f"{moment}/skills.db", plugins=[toys])
+        return Runtime.open(copy, plugins=[toys])
 
     for moment in itertools.count(1, 3):
-        shutil.copytree("start", str(moment))
+        copy = bank_copy(str(moment))
         is_killed = was_killed(lambda: opened().import_skills("set.zip", on_clash="replace"), moment)
         with opened() as after:
             assert after.check_bank().faults == []

@@ -23,7 +23,7 @@ def free_port():
 
 @contextmanager
 def server():
-    """Gives a function from a folder to the URL of a new, empty bank."""
+    """Gives a function from a folder to the URL of a new bank: empty, or a copy of the one at a URL."""
     psycopg = pytest.importorskip("psycopg")
     found = [shutil.which("pg_ctl"), *sorted(Path("/usr/lib/postgresql").glob("*/bin/pg_ctl"), reverse=True)]
     program = next(filter(None, found), None) or pytest.skip(
@@ -38,12 +38,13 @@ def server():
         def control(*arguments):
             subprocess.run([program, "-s", "-D", "data", *arguments], cwd=folder, user=user, check=True)
 
-        def new_bank(files):
+        def new_bank(files, copy_of=None):
+            template = urlsplit(copy_of).path[1:] if copy_of else "template1"
             name = f"bank_{uuid.uuid4().hex}"
             with psycopg.connect(
                 host="127.0.0.1", port=port, user="tester", dbname="postgres", autocommit=True
             ) as admin:
-                admin.execute(f"CREATE DATABASE {name}")
+                admin.execute(f"CREATE DATABASE {name} TEMPLATE {template}")
             return f"postgresql://tester:hunter2@127.0.0.1:{port}/{name}?files={Path(files).absolute()}"
 
         control(
