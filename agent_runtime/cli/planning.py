@@ -55,7 +55,7 @@ def run(
     workers: options.Workers = None,
     as_json: options.Json = False,
 ) -> None:
-    """Play an episode script on unseen worlds."""
+    """Play a script, or the plan for an item, on unseen worlds."""
     shown: Outcome | None = None
 
     def report(result: Any, video: Path | None = None) -> None:

@@ -156,7 +156,7 @@ def print_run(result: RunResult, shown: Outcome | None, is_whole: bool, video: P
 def print_improvement(result: ImproveResult) -> None:
     metric = result.metric
     blame = [(share.skill, share.failures, share.steps) for share in result.blame]
-    print_table(("Skill", "Episodes that it ended, at first", "Time"), blame)
+    print_table(("Skill", "Failures before improving", "Steps played"), blame)
     print()
     turns = [
         (
@@ -180,9 +180,8 @@ def print_improvement(result: ImproveResult) -> None:
         if not result.plan_version:
             print(f"\n{played} is now active.")
         else:
-            print(
-                f"\nThe plan is now at version {result.plan_version}." + bool(played) * f" It plays {played}."
-            )
+            plays = f" It plays {played}." if played else ""
+            print(f"\nThe plan is now at version {result.plan_version}.{plays} No other plan has changed.")
     else:
         print(f"\nThe plan is as it was. {printable(result.reason)}")
     print(f"Used {counted(result.episodes_used, 'episode')}, of {result.steps_used:,} steps.")

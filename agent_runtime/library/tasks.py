@@ -213,7 +213,7 @@ class TaskLibrary:
     def check_reach(self, task: Task, source: str) -> None:
         model = self._catalog.world(task.world).Setup
         given = [model.model_validate(setup) for setup in task.setups if setup]
-        self._catalog.check_reach(given, f"{source}: the set-up's keys")
+        self._catalog.check_reach(given, f"{source}: a value in its set-up")
 
     def _entry(self, full_name: str, stored: TaskRevision | None) -> TaskEntry | None:
         world, _, bare_name = full_name.rpartition(".")

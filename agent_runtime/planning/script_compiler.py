@@ -112,7 +112,7 @@ def compile_script(
     setup = parser.validated(world.Setup, script.setup, parsed.place, "setup")
     for key, hint in ignored_keys(setup, script.setup):
         log.warning("The world has no use for the set-up key %r. %s", key, hint)
-    catalog.check_reach(setup, "The script's set-up keys")
+    catalog.check_reach(setup, "A value in the script's set-up")
     needs = {need.name: need for need in world.needs}
     for index, need in enumerate(script.survival or ()):
         with parsed.at("survival", index):

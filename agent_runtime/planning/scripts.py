@@ -224,14 +224,20 @@ class Scripts:
             raise AgentRuntimeError(
                 "Give a script as a file, a built-in script's name, or a dictionary with `steps`."
             )
-        is_file = parser.names_file(script)
-        return parser.from_file(Path(script) if is_file else self.builtin_file(str(script)))
+        return parser.from_file(Path(script)) if parser.names_file(script) else self._named(str(script))
 
     def from_network(self, script: str | Mapping[str, Any]) -> ScriptSource:
-        """YAML, keys, or a built-in's name. Text is never taken for a path."""
+        """YAML, keys, or a name. Text is never taken for a path."""
         if not isinstance(script, str):
             return script
-        return parser.from_text(script, "The script") if ":" in script else self.builtin_file(script)
+        return parser.from_text(script, "The script") if ":" in script else self._named(script)
+
+    def _named(self, name: str) -> ParsedScript:
+        """A built-in script or else, for an item, the script that `improve` makes of it."""
+        book = self._catalog.world(self._catalog.world_name(None)).recipes()
+        if book and lowered(name) in book.ways and lowered(name) not in self.builtin():
+            return parser.from_keys({"name": lowered(name), "steps": [{"obtain": name}]})
+        return parser.from_file(self.builtin_file(name))
 
     def builtin_file(self, name: str) -> Path:
         if lowered(name) not in self.builtin():

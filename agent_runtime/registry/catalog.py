@@ -159,7 +159,8 @@ class Catalog:
         """`given` is a caller's settings, as validated."""
         if self._is_remote and _holds_path(given):
             raise AgentRuntimeError(
-                f"{source} may name a file on the host. Give it in the host's runtime.yaml."
+                f"{source} may name a file on the host, so a path or a free text is not taken over HTTP. "
+                "Give it on the host itself: in runtime.yaml, or in a file for the command line."
             )
 
     def _entries(self, kind: str) -> dict[str, dict[str, Any]]:

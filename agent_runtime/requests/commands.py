@@ -257,7 +257,7 @@ class RunRequest(Request):
             cli_type=str,
             http_type=Annotated[str | dict[str, JsonValue], fields.Storable],
         ),
-    ] = Field(description="A built-in script's name, or a YAML file. Over HTTP, its text or its keys.")
+    ] = Field(description="A built-in script, an item or a YAML file. Over HTTP, its text or its keys.")
     episodes: Annotated[Count, *whole(1, MAX_EPISODES)] = DEFAULT_EPISODES
     seed: fields.Seed = 0
     untuned: bool = Field(default=False, description="Play every skill's version 0.")

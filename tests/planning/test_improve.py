@@ -83,6 +83,16 @@ def test_a_budget_tunes_all_skills_for_this_plan_alone(open_smithy):
         runtime.scripts.undo_improvement(NINE_ORE)
 
 
+def test_an_item_is_run_by_the_plan_that_was_improved_for_it(cli):
+    with Runtime.open() as runtime:
+        improved = runtime.scripts.compiled(
+            runtime.scripts.of_goal("table", None, None), None, None, False, False
+        )
+        named = runtime.scripts.compiled("Table", None, None, False, False)
+        assert named.plan.key == improved.plan.key
+    assert cli.json("run", "wood", "--episodes", 2)["success_rate"] == 1
+
+
 def test_a_pruned_task_leaves_the_plans_that_played_it(open_smithy):
     runtime = open_smithy(["chop"])
     assert runtime.improve("9 ore", budget=200, skill="dig", **given(toy_crafting.DIG)).plan_version == 1

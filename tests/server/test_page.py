@@ -23,7 +23,7 @@ MARKUP = "explore <img src=x onerror=alert(1)>"
 MOVE_UP = 3
 MOVE_DOWN = 4
 WIDE = {"width": 1280, "height": 860}
-NARROW = {"width": 420, "height": 860}
+NARROW = {"width": 390, "height": 860}
 PATIENCE_MS = 180_000
 
 
@@ -386,6 +386,12 @@ def test_a_task_for_someone_elses_policy_is_written_tuned_revised_and_removed(ho
     click(page, "Film before and after")
     page.wait_for_function("() => document.querySelector('video')?.currentTime > 0")
     photograph(page, "own-policy")
+    page.get_by_role("link", name="Label").click()
+    click(page, "Play 60")
+    expect(page.get_by_text("Drawing the episodes")).to_be_visible()
+    expect(page.get_by_role("button", name=re.compile("^Speed 0.25"))).to_be_visible()  # They last 0.7 s.
+    page.keyboard.press("f")
+    page.wait_for_function("() => document.querySelector('video')?.playbackRate === 0.5")
     page.get_by_role("link", name="agent-runtime").click()
     untuned, active = (skill.score.mean for skill in host.client.skills("coast"))
     expect(page.get_by_role("row", name="gymnasium.coast")).to_contain_text(

@@ -90,7 +90,7 @@ class ScriptEpisode:
         acting = self.controller.acting
         assert pursued is not None and acting is not None
         where = f"after {self.controller.tick} steps, in step {pursued.step}: {pursued.what}"
-        where += "" if acting is pursued else f", while it saw to {acting.what}"
+        where += "" if acting is pursued else f", which {acting.what} had interrupted"
         if ending == "out_of_time":
             return Cause(ending, pursued.step, pursued.activity), f"Its time ran out {where}."
         with blaming(f"The world {self._world.name!r}"):

@@ -52,7 +52,7 @@ function groupsOf(tasks, worlds, isSearch) {
   const aside = (title, some, ...notes) =>
     some.length > 0 && Object.assign(folded(`${title} (${some.length})`, notes, promptTable(some)), { open: isSearch });
   const reasons = new Set(unplayable.map((task) => worldOf(task)?.unavailable));
-  const headings = ["Task", "Backbone", "Untuned score [95%]", "Active score [95%]", "Active skill"];
+  const headings = ["Task and backbone", "Untuned score [95%]", "Active score [95%]", "Active skill"];
   return [
     used.length > 0
       ? h("section.card", table(headings, used.flatMap((task) => task.skills.map((one) => standingRow(task, one)))))
@@ -65,11 +65,11 @@ function groupsOf(tasks, worlds, isSearch) {
 
 function standingRow(task, { backbone, active_version: active, untuned_score: untuned, active_score: now }) {
   const missing = () => h("span.soft", Object.keys(task.reward).length ? "not measured" : "people judge it");
+  const href = taskLink(task.task, task.skills.length > 1 && "skills", task.skills.length > 1 && backbone);
   return row([
-    h("a", { href: taskLink(task.task, task.skills.length > 1 && "skills", task.skills.length > 1 && backbone) }, task.task),
-    backbone,
+    h("div.name", h("a", { href }, task.task), " ", h("span.soft", backbone)),
     scoreOf(untuned, task) || missing(),
-    active ? scoreOf(now, task) || missing() : "",
+    scoreOf(active ? now : untuned, task) || missing(),
     active ? chip(`version ${active}`, "active") : chip("untuned", ""),
   ]);
 }

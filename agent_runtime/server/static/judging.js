@@ -3,9 +3,17 @@
 import { request } from "./api.js";
 import { button, fill, h, notify, onKeys } from "./dom.js";
 
-const SPEEDS = [1, 2, 4];
+const SPEEDS = [0.25, 0.5, 1, 2, 4];
+const USUAL_SPEED = 2;
+const SHORTEST_SECONDS = 2;
 const FETCHED_AHEAD = 3;
-let speed = 2;
+let chosenSpeed = null;
+
+/** Until the user chooses, a clip that would be over at a glance is slowed. */
+function speedFor(videos) {
+  const seconds = Math.max(...videos.map((video) => video.duration || Infinity));
+  return chosenSpeed ?? SPEEDS.findLast((speed) => speed <= USUAL_SPEED && seconds / speed >= SHORTEST_SECONDS) ?? SPEEDS[0];
+}
 
 export const SIDES = [
   { value: "left", text: "Left is better", key: "←", codes: ["ArrowLeft"] },
@@ -20,7 +28,7 @@ export const SIDES = [
  */
 export function judge(card, { items, answers, save, finished, signal, answered = [] }) {
   const [queue, clips] = [[...items], new Map()];
-  const screens = h("div.screens");
+  const [screens, speedText] = [h("div.screens"), h("span")];
   let [busy, isWatchable] = [null, false];
 
   const clip = (address) => {
@@ -32,8 +40,11 @@ export function judge(card, { items, answers, save, finished, signal, answered =
       if (!keep.includes(address)) clips.delete(address) && made.then(URL.revokeObjectURL, () => {});
     }
   };
+  const videos = () => [...screens.querySelectorAll("video")];
   const replay = () => {
-    for (const video of screens.querySelectorAll("video")) {
+    const speed = speedFor(videos());
+    speedText.textContent = `Speed ${speed}×`;
+    for (const video of videos()) {
       Object.assign(video, { currentTime: 0, playbackRate: speed }).play().catch(() => {});
     }
   };
@@ -66,7 +77,7 @@ export function judge(card, { items, answers, save, finished, signal, answered =
   const showSkipped = step(() => {
     for (const one of skipped()) queue.push(...answered.splice(answered.indexOf(one), 1).map(({ item }) => item));
   });
-  const changeSpeed = step(() => (speed = SPEEDS[(SPEEDS.indexOf(speed) + 1) % SPEEDS.length]));
+  const changeSpeed = step(() => (chosenSpeed = SPEEDS[(SPEEDS.indexOf(speedFor(videos())) + 1) % SPEEDS.length]));
 
   async function show() {
     if (signal.aborted) return;
@@ -77,6 +88,8 @@ export function judge(card, { items, answers, save, finished, signal, answered =
       const ways = [skipped().length > 0 && button(`Show the ${skipped().length} skipped`, showSkipped), undoButton];
       return fill(card, finished(), answered.length > 0 && h("div.row.centre", ways));
     }
+    fill(screens, h("p.soft.empty", "Drawing the episodes…"));
+    if (!card.contains(screens)) fill(card, screens);
     const loaded = await Promise.allSettled(queue[0].videos.map(clip));
     if (signal.aborted) return;
     isWatchable = loaded.every(({ value }) => value);
@@ -91,7 +104,7 @@ export function judge(card, { items, answers, save, finished, signal, answered =
         button("Skip", answer(null), { key: "S" }),
         undoButton,
         button("Replay", again, { key: "R" }),
-        button(`Speed ${speed}×`, changeSpeed, { key: "F" }),
+        button(speedText, changeSpeed, { key: "F" }),
         h("span.soft", `${queue.length} left`),
       ),
     );
@@ -101,7 +114,7 @@ export function judge(card, { items, answers, save, finished, signal, answered =
 
   function player(src) {
     const restartTogether = () => [...screens.children].every((video) => video.ended) && replay();
-    return h("video.screen", { src, muted: true, playsInline: true, onended: restartTogether });
+    return h("video.screen", { src, muted: true, playsInline: true, onloadedmetadata: replay, onended: restartTogether });
   }
 
   const keys = answers.flatMap(({ value, codes }) => codes.map((code) => [code, answer(value)]));

@@ -97,6 +97,7 @@ export async function labellingTab(body, context) {
     button("Tune from labels", tune, { primary: true }),
   );
   context.jobEnded = (job) => isWaiting && job.kind === "collect" && load();
+  fill(card, h("p.soft.empty", "Choosing episodes…"));
   fill(body, toolbar, card, fit, list);
   await Promise.all([load(), labelsChanged()]);
 }

@@ -72,6 +72,7 @@ function headingOf(context, tab) {
     plural(task.horizon, "step"),
     weights.length ? `reward: ${weights.join(", ")}` : "no reward, so people judge it",
     task.metric === "success" && "scored by success",
+    ...Object.entries(task.guard ?? {}).map(([event, way]) => `guard: ${words(event)} ${way}`),
     ...Object.entries(task.setup).map(([key, value]) => `${words(key)}: ${JSON.stringify(value).replaceAll('"', "")}`),
   ];
   const backbones = select("backbone", task.skills.map((one) => [one.backbone, one.backbone]));

@@ -17,6 +17,8 @@ from agent_runtime.contracts.errors import located
 from agent_runtime_plugins.worlds.registered_env import EnvRecipe, make_structured
 
 OPENGL_FIX = "Install OSMesa (`apt install libosmesa6`) or an EGL driver, or set MUJOCO_GL."
+CAMERA_ARGUMENTS = frozenset({"camera_id", "camera_name", "default_camera_config"})
+FREE_CAMERA = -1
 _working_backend: list[str] = []
 """The value of MUJOCO_GL that last drew a frame, to be tried first."""
 
@@ -98,7 +100,10 @@ def _draw(host: Connection) -> None:
     try:
         with make_structured(recipe) as env:
             env.reset(seed=seed)
-            _simplify_mujoco(env.unwrapped)
+            if _is_mujoco(env.unwrapped):
+                _simplify(env.unwrapped.model)
+                if CAMERA_ARGUMENTS.isdisjoint(recipe.arguments):
+                    _follow_the_robot(env.unwrapped)
             host.send(_checked(env.render()))
             for action in actions:
                 env.step(action)
@@ -109,12 +114,23 @@ def _draw(host: Connection) -> None:
         host.send(None)
 
 
-def _simplify_mujoco(env: Any) -> None:
+def _is_mujoco(env: Any) -> bool:
+    return "mujoco" in sys.modules and isinstance(getattr(env, "model", None), sys.modules["mujoco"].MjModel)
+
+
+def _simplify(model: Any) -> None:
     """Shadows, reflections and multisampling take most of a frame's time where there is no GPU."""
-    if "mujoco" in sys.modules and isinstance(getattr(env, "model", None), sys.modules["mujoco"].MjModel):
-        env.model.light_castshadow[:] = False
-        env.model.mat_reflectance[:] = 0
-        env.model.vis.quality.offsamples = 0
+    model.light_castshadow[:] = False
+    model.mat_reflectance[:] = 0
+    model.vis.quality.offsamples = 0
+
+
+def _follow_the_robot(env: Any) -> None:
+    """Gymnasium 1.4 passes over a model's tracking camera by default, so a runner leaves the picture."""
+    cameras = [env.model.camera(number).name for number in range(env.model.ncam)]
+    renderer = getattr(env, "mujoco_renderer", None)
+    if "track" in cameras and renderer is not None and renderer.camera_id == FREE_CAMERA:
+        renderer.camera_id = cameras.index("track")
 
 
 def _checked(frame: Any) -> np.ndarray:

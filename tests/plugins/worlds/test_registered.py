@@ -178,6 +178,18 @@ def test_mujoco_is_drawn_with_no_display(world, monkeypatch):
     assert not np.array_equal(frames[0], frames[-1])
 
 
+def test_the_camera_follows_a_robot_unless_the_task_chooses_one(world):
+    pytest.importorskip("mujoco")
+
+    def last_frame(**camera):
+        setup = world.Setup(id="Hopper-v5", arguments={"width": 64, "height": 48, **camera})
+        return list(world.frames(setup, 0, [np.ones(3, np.float32)] * 4))[-1]
+
+    followed = last_frame()
+    assert np.array_equal(followed, last_frame(camera_name="track"))
+    assert not np.array_equal(followed, last_frame(camera_id=-1))
+
+
 @pytest.mark.parametrize(
     ("fault", "message"),
     [("floats", "could not be drawn.* must give uint8"), ("exits", "drawn to the end.* status 9")],

@@ -77,9 +77,11 @@ class Preprocessor:
             return np.moveaxis(batch, -1, 2).reshape(len(batch), *wanted)
         if len(shape) >= 2 and (*shape[1:-1], shape[0] * shape[-1]) == wanted:
             return np.moveaxis(batch, 1, -2).reshape(len(batch), *wanted)
+        lacks_one = len(shape) == 1 and wanted == (shape[0] + 1,)
+        hint = " One more number is usually the time left, from TimeFeatureWrapper." if lacks_one else ""
         raise AgentRuntimeError(
             f"The policy takes {_named(key)} of shape {wanted}, not {shape}. Check the task's environment, "
-            "and give it the wrappers that the policy was trained with."
+            f"and give it the wrappers that the policy was trained with, as docs/policies.md shows.{hint}"
         )
 
 
