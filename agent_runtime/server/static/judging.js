@@ -98,7 +98,7 @@ export function judge(card, { items, answers, save, finished, signal, answered =
     fill(
       card,
       screens,
-      h("div.row.centre", answers.map(({ value, text, key }) => button(text, answer(value), { key, primary: value !== "tie", disabled: !isWatchable }))),
+      h("div.row.centre.answers", answers.map(({ value, text, key }) => button(text, answer(value), { key, primary: value !== "tie", disabled: !isWatchable }))),
       h(
         "div.row.centre",
         button("Skip", answer(null), { key: "S" }),
