@@ -1,5 +1,7 @@
 """Other ways to play a plan with the skills that the bank has, raced on shared starts."""
 
+import math
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -10,11 +12,12 @@ from agent_runtime.planning.records import Outcome
 from agent_runtime.planning.script_compiler import CompiledScript
 from agent_runtime.planning.skill_table import SkillRef, SkillTable
 from agent_runtime.rollouts import starts
-from agent_runtime.runs.statistics import paired_test
+from agent_runtime.runs.statistics import PairedTest, paired_test
 from agent_runtime.tuning.results import SkillName
 
 MIN_STARTS = 16
-SIGNIFICANCE = 0.2
+STAGES = 3
+SIGNIFICANCE = 0.1
 """Lax, since the race only chooses what to put on trial."""
 
 
@@ -73,19 +76,31 @@ def _coverings(compiled: CompiledScript, acted: set[str | None]) -> Iterator[Cha
 def race(
     player: PlanPlayer, found: Sequence[Change], reward: PlanReward, episodes: int, entropy: list[int]
 ) -> tuple[Draft, list[str]]:
-    """The changes that seem to help, together, and their descriptions. Each is tried alone."""
-    found = found[: max(0, episodes // MIN_STARTS - 1)]
+    """The changes that seem to help, together, and their descriptions.
+
+    Each is tried alone, by successive halving: only the better half goes on to a stage's fresh starts.
+    """
+    running = list(found[: max(0, episodes // MIN_STARTS - 1)])
+    stages = max(1, min(STAGES, episodes // (MIN_STARTS * (len(running) + 1))))
     skill_table = player.compiled.work.skill_table
-    chosen = starts.for_training(entropy, episodes // (len(found) + 1))
+    scores: dict[str, dict[int, float]] = defaultdict(dict)
 
-    def scores(name: str, tried: Sequence[Change]) -> dict[int, float]:
-        outcomes = player.outcomes(name, _together(tried, skill_table).applied_to(skill_table), chosen)
-        return {outcome.position: reward.total(outcome) for outcome in outcomes}
+    def play(name: str, tried: Sequence[Change], stage: int) -> dict[int, float]:
+        """Its scores so far, by seed."""
+        chosen = starts.for_training([*entropy, stage], episodes // (stages * (len(running) + 1)))
+        table = _together(tried, skill_table).applied_to(skill_table)
+        outcomes = player.outcomes(f"Race {stage} of {stages}: {name}", table, chosen)
+        scores[name] |= {outcome.seed: reward.total(outcome) for outcome in outcomes}
+        return scores[name]
 
-    as_it_is = scores("Racing the plan as it is", []) if found else {}
-    tests = [(paired_test(as_it_is, scores(f"Racing: {one.description}", [one])), one) for one in found]
+    tests: list[tuple[PairedTest, Change]] = []
+    for stage in range(1, stages + 1) if running else ():
+        as_it_is = play("the plan as it is", [], stage)
+        tests = [(paired_test(as_it_is, play(one.description, [one], stage)), one) for one in running]
+        tests.sort(key=lambda pair: -pair[0].gain.mean)
+        running = [change for _, change in tests[: math.ceil(len(tests) / 2)]]
     best: dict[str, Change] = {}
-    for test, change in sorted(tests, key=lambda pair: -pair[0].gain.mean):
+    for test, change in tests:
         if test.p_value < SIGNIFICANCE:
             best.setdefault(change.group, change)
     return _together([*best.values()], skill_table), [change.description for change in best.values()]

@@ -10,8 +10,8 @@ from agent_runtime.planning import scoring
 from agent_runtime.planning.records import Outcome
 from agent_runtime.planning.script_compiler import CompiledScript
 
-PROGRESS_WEIGHT = 0.1
-"""Of all a goal's sub-goals together, beside 1 for the goal. It guides a plan that never succeeds yet."""
+PROGRESS_WEIGHT = 1.0
+"""Of all a goal's sub-goals together, beside 1 for the goal, which depends much on luck later on."""
 MAX_COUNTED_ITEMS = 64
 
 

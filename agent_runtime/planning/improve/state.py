@@ -25,7 +25,7 @@ class LoopState:
     """The optimizer's."""
     turns: list[TurnReport] = field(default_factory=list)
     draft: Draft = field(default_factory=Draft)
-    """A change that gained in its trial, though not enough to win, and that the next turn builds on."""
+    """A change that neither won its trial nor fell behind, and that the next turn builds on."""
     training: PlanTraining | None = None
     """Of the turn in progress."""
     critic_weights: Arrays = field(default_factory=dict)

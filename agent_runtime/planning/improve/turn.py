@@ -209,7 +209,7 @@ class Turn:
         if draft:
             rules = self._rules.within(self._episodes - player.episodes - training.episodes)
             report = verdicts.tried(report, draft, player, rules)
-            state.draft = draft if report.trial and report.trial.gain > 0 and not report.kept else Draft()
+            state.draft = Draft() if report.kept or verdicts.is_behind(report.trial) else draft
             if report.kept or not self._request.budget:
                 storable = StorableDraft.of(draft, compiled, self._run.bank, self._terms.tasks)
         # With no budget, one skill is tuned, and it is offered to its task and so to every plan.

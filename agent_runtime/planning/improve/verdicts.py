@@ -45,6 +45,13 @@ def tried(report: TurnReport, draft: Draft, player: PlanPlayer, rules: TrialRule
     return replace(report, reason=reason, kept=decided.won, trial=decided, before=before, after=after)
 
 
+def is_behind(decided: trial.Trial | None) -> bool:
+    """By about a standard error. A smaller gap is too often luck to give up whole turns of training for."""
+    if decided is None or decided.interval is None:
+        return True
+    return (decided.gain + decided.interval[1]) / 2 <= 0
+
+
 def suits_its_task(run: Run, storable: StorableDraft, episodes: int) -> bool:
     """Whether a draft's one skill is not significantly worse than the active one, by its task's reward."""
     [(task, params)] = storable.draft.params.items()
