@@ -1,5 +1,6 @@
 """Logs as JSON lines, and Prometheus metrics."""
 
+import asyncio
 import logging
 import time
 import warnings
@@ -27,6 +28,8 @@ def log_as_json(level: str) -> None:
     handler.setFormatter(
         JsonFormatter("%(levelname)s %(name)s %(message)s", rename_fields=names, timestamp=True)
     )
+    # At shutdown, uvicorn says in one line how many slow requests it cancelled, and then traces each.
+    handler.addFilter(lambda record: not (record.exc_info and record.exc_info[0] is asyncio.CancelledError))
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
     logging.captureWarnings(True)
     # FastAPI silences this itself, but with `catch_warnings`, which another thread can undo.

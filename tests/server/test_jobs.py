@@ -1,13 +1,15 @@
 import signal
 import sqlite3
 from contextlib import closing
+from http.client import HTTPConnection
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import pytest
 
 import toys
 from agent_runtime import HostError
-from hosts import is_gone, until
+from hosts import TOKEN, is_gone, until
 
 PLUGIN = """
 import os, sys, time
@@ -94,6 +96,18 @@ def test_an_interrupted_job_leaves_no_worker_and_resumes_where_it_was(start_host
     ended = host.client.wait(job)
     assert (ended.state, ended.attempts, Path("rounds").read_text()) == ("succeeded", 2, "122")
     assert [skill.active for skill in host.client.skills("walk")] == [False, True]
+
+
+@pytest.mark.slow
+def test_a_request_that_outlasts_the_shutdown_leaves_no_traceback(start_host):
+    host = start_host()
+    address = urlsplit(host.url)
+    with closing(HTTPConnection(address.netloc)) as stalled:
+        headers = {"Authorization": f"Bearer {TOKEN}", "Content-Type": "application/json"}
+        stalled.request("POST", "/api/jobs", b"{", headers | {"Content-Length": "100"})
+        host.client.skills("walk")  # By its answer, the host has also read the request before it.
+        assert host.stop() == 0
+    assert "Cancel 1 running task" in host.log_text() and "Traceback" not in host.log_text()
 
 
 def test_a_job_whose_cancellation_was_stored_cannot_promote(start_host, dump):

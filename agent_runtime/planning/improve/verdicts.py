@@ -39,7 +39,7 @@ def tried(report: TurnReport, draft: Draft, player: PlanPlayer, rules: TrialRule
     is_share = scoring.metric_of(script) == "success"
     before, after = (estimate([*scoring.scored(script, side).scores.values()], is_share) for side in sides)
     reason = (
-        f"The plan for {script.name} {'won' if decided.won else 'did not win'} its trial with this change "
+        f"The whole plan {'won' if decided.won else 'did not win'} its trial with this change "
         f"({decided.gain:+.3g} an episode over {decided.pairs} paired seeds, p = {decided.p_value:.2g})."
     )
     return replace(report, reason=reason, kept=decided.won, trial=decided, before=before, after=after)
