@@ -50,12 +50,13 @@ class Encoder:
         self._stream = self._container.add_stream(
             "libx264", frames_per_second, options={"crf": "16", "preset": "veryfast"}
         )
-        self._stream.pix_fmt = "yuv420p"
+        self._stream.codec_context.pix_fmt = "yuv420p"
         self._packets: list[av.Packet] = []
 
     def add(self, frame: np.ndarray) -> None:
-        if not self._stream.codec_context.is_open:
-            self._stream.height, self._stream.width = frame.shape[:2]
+        codec = self._stream.codec_context
+        if not codec.is_open:
+            codec.height, codec.width = frame.shape[:2]
         self._packets += self._stream.encode(av.VideoFrame.from_ndarray(np.ascontiguousarray(frame), "rgb24"))
 
     def finish(self) -> bytes:

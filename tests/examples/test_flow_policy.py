@@ -31,6 +31,7 @@ def config(tmp_path_factory):
 
 
 @pytest.mark.parametrize("backbone", ["flow", "served"])
+@pytest.mark.slow
 def test_its_noise_is_tuned_to_pass_on_the_dry_side(config, backbone):
     with Runtime.open("skills.db", config=config) as runtime:
         runtime.add_task(config.with_name("stay_dry.yaml"))

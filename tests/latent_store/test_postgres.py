@@ -39,6 +39,7 @@ def rounds():
     return Path("rounds").read_text().split() if Path("rounds").exists() else []
 
 
+@pytest.mark.slow
 def test_a_silent_hosts_job_is_taken_over_once_and_resumed(postgres):
     Path("waiting.py").write_text(WAITING)
     config = TOY_CONFIG | {

@@ -98,6 +98,7 @@ def test_a_reward_from_a_notebook_is_known_by_its_code(write_yaml, monkeypatch):
 
 
 @pytest.mark.own_workers
+@pytest.mark.slow
 def test_an_edit_of_an_environment_or_a_new_release_of_its_library_starts_a_run_afresh(
     cli, write_yaml, monkeypatch
 ):

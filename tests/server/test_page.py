@@ -4,6 +4,7 @@ import io
 import os
 import re
 import shutil
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -167,9 +168,9 @@ def test_a_reward_task_is_tuned_watched_filmed_and_marked(host, page):
     photograph(page, "skills")
 
     page.get_by_role("link", name="Label").click()
+    click(page, "Mark one")
     if host.client.skills("chop")[1].active:
         click(page, "Play 60")
-    click(page, "Mark one")
     expect(page.get_by_role("button", name="Good")).to_be_visible()
     page.get_by_role("button", name="Good").dblclick(delay=150)
     answer(page, "b")
@@ -277,6 +278,7 @@ def test_a_script_is_planned_mended_run_and_watched(host, page):
     photograph(page, "climb")
 
 
+@pytest.mark.skipif(not find_spec("metaworld"), reason="Meta-World needs Python 3.13 or older.")
 def test_segments_are_compared_and_lead_to_a_blind_trial(host, page):
     client = host.client
     definition = {"name": "nudge", "world": "metaworld", "prompt": "turn the dial", "horizon": 40}
@@ -386,9 +388,10 @@ def test_a_task_for_someone_elses_policy_is_written_tuned_revised_and_removed(ho
     click(page, "Film before and after")
     page.wait_for_function("() => document.querySelector('video')?.currentTime > 0")
     photograph(page, "own-policy")
+    page.route("**/episodes/*/export*", lambda route: None)
     page.get_by_role("link", name="Label").click()
-    click(page, "Play 60")
     expect(page.get_by_text("Drawing the episodes")).to_be_visible()
+    page.unroute("**/episodes/*/export*")  # This lets the held requests go on.
     expect(page.get_by_role("button", name=re.compile("^Speed 0.25"))).to_be_visible()  # They last 0.7 s.
     page.keyboard.press("f")
     page.wait_for_function("() => document.querySelector('video')?.playbackRate === 0.5")

@@ -5,6 +5,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from hosts import TOKEN, RunningHost
 
 CONFIG = {"workers": 1, "trial": {"blind_pairs": 5}, "server": {"queue_length": 3}}
@@ -41,7 +43,8 @@ parameters = { task = "exported" }
 """
 
 
-def test_no_request_gets_a_server_error(tmp_path):
+@pytest.mark.parametrize("phase", ["fuzzing", pytest.param("coverage", marks=pytest.mark.slow)])
+def test_no_request_gets_a_server_error(tmp_path, phase):
     with RunningHost(tmp_path, CONFIG) as host:
         client = host.client
         client.add_task({"name": "known", "prompt": "explore", "horizon": 8})
@@ -54,7 +57,7 @@ def test_no_request_gets_a_server_error(tmp_path):
         Path("schemathesis.toml").write_text(FUZZING)
         program = [Path(sys.executable).with_name("schemathesis"), "run", f"{host.url}/openapi.json"]
         options = ["--checks", "not_a_server_error,response_schema_conformance", "--seed", "0"]
-        options += ["--max-examples", os.environ.get("FUZZ_EXAMPLES", "8"), "--phases", "coverage,fuzzing"]
+        options += ["--max-examples", os.environ.get("FUZZ_EXAMPLES", "8"), "--phases", phase]
         options += ["--request-timeout", "120"]
         options += ["--exclude-path", "/api/plugins", "--header", f"Authorization: Bearer {TOKEN}"]
         fuzzed = subprocess.run([*program, *options], capture_output=True, text=True)

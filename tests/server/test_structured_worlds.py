@@ -15,6 +15,7 @@ ENV_IDS = {"grid": "minigrid:MiniGrid-GoToDoor-5x5-v0", "arm": "gymnasium_roboti
 
 @pytest.mark.slow
 def test_minigrid_and_a_robot_arm_play_through_the_bank_and_over_http(tmp_path):
+    pytest.importorskip("gymnasium_robotics")
     envs = {name: gymnasium.make(env_id) for name, env_id in ENV_IDS.items()}
     SAC("MultiInputPolicy", envs["arm"], buffer_size=1, policy_kwargs={"net_arch": [8]}).save("arm.zip")
     module = {

@@ -90,12 +90,13 @@ def obtainable():
     return found
 
 
-def test_every_obtainable_minecraft_item_is_planned_from_random_inventories():
+@pytest.mark.parametrize("stride", [8, pytest.param(1, marks=pytest.mark.slow)])
+def test_every_obtainable_minecraft_item_is_planned_from_random_inventories(stride):
     chance = random.Random(0)
     reachable = obtainable()
     ingredients = sorted({item for recipe in MINECRAFT.recipes for item in recipe.uses})
     assert len(reachable) > 780
-    for item in sorted(reachable):
+    for item in sorted(reachable)[::stride]:
         related = sorted({recipe.item for recipe in MINECRAFT.bearing_on([item])})
         for pool in ([], chance.choice([ingredients, related])):
             have = {

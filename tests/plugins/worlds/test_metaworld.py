@@ -5,6 +5,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+pytest.importorskip("metaworld", reason="Meta-World needs Python 3.13 or older.")
+
 from agent_runtime import AgentRuntimeError, Runtime
 from agent_runtime.media import video
 from agent_runtime.testing import check_backbone, check_world

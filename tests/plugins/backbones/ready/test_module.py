@@ -237,6 +237,7 @@ def test_an_export_that_would_lose_something_is_refused():
 
 
 def test_the_zoos_bare_arrays_pick_and_place_as_a_users_module():
+    pytest.importorskip("gymnasium_robotics")
     file = trained("her-FetchPickAndPlace-v1.npz")
     keys = ["observation", "achieved_goal", "desired_goal"]
     backbone = module(

@@ -34,7 +34,11 @@ AGENTS = {
 
 def environment(name):
     _, env_id, wrappers, _, _ = AGENTS[name]
+    if env_id.startswith(("LunarLander", "BipedalWalker")):
+        pytest.importorskip("Box2D", reason="Box2D needs Python 3.13 or older.")
     imports = ["gymnasium_robotics"] if "Fetch" in name else []
+    for module in imports:
+        pytest.importorskip(module)
     world = build(
         GymnasiumWorld, imports=imports, wrappers={"time": "sb3_contrib.common.wrappers.TimeFeatureWrapper"}
     )
