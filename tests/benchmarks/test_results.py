@@ -23,6 +23,9 @@ def headlines():
     found = {f"{group['median_relative']:+.0%}" for group in figures_of("pgt")["summary"]}
     tuned = [row for row in figures_of("zoo")["rows"] if row["method"] == "pgt"]
     found |= {f"{row[when]:.1f}" for row in tuned for when in ("before", "after")}
+    plans = [row for row in figures_of("long-horizon")["rows"] if row["arm"].startswith("plan")]
+    found |= {f"{row['success_rate']:.1%}" for row in plans}
+    found |= {f"{side['score']:.1f}" for side in figures_of("crafter-score").values()}
     return found | {f"{row['gain']:+.2f}" for row in figures_of("labels")["rows"]}
 
 
