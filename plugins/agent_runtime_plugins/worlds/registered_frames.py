@@ -100,10 +100,11 @@ def _draw(host: Connection) -> None:
     try:
         with make_structured(recipe) as env:
             env.reset(seed=seed)
-            if _is_mujoco(env.unwrapped):
-                _simplify(env.unwrapped.model)
+            simulator: Any = env.unwrapped
+            if _is_mujoco(simulator):
+                _simplify(simulator.model)
                 if CAMERA_ARGUMENTS.isdisjoint(recipe.arguments):
-                    _follow_the_robot(env.unwrapped)
+                    _follow_the_robot(simulator)
             host.send(_checked(env.render()))
             for action in actions:
                 env.step(action)
