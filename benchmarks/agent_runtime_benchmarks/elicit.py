@@ -52,7 +52,7 @@ BEHAVIOURS: list[tuple[Figures, Script]] = [
 ]
 
 
-# The source, and the episodes of a round. The second plays as many as the first.
+# The source, and the episodes of a round. The second makes for a shorter run than the default.
 ARMS = {
     "demos": ("demos", None),
     "reward-alike": ("reward", EPISODES_AGAINST_DEMOS),
