@@ -169,7 +169,6 @@ def test_frames_are_the_environments_own_from_the_same_seed_and_actions(world, m
 
 
 def test_mujoco_is_drawn_with_no_display(world, monkeypatch):
-    pytest.importorskip("mujoco")
     for variable in ("DISPLAY", "WAYLAND_DISPLAY", "MUJOCO_GL"):
         monkeypatch.delenv(variable, raising=False)
     setup = world.Setup(id="InvertedPendulum-v5", arguments={"width": 64, "height": 48})
@@ -179,8 +178,6 @@ def test_mujoco_is_drawn_with_no_display(world, monkeypatch):
 
 
 def test_the_camera_follows_a_robot_unless_the_task_chooses_one(world):
-    pytest.importorskip("mujoco")
-
     def last_frame(**camera):
         setup = world.Setup(id="Hopper-v5", arguments={"width": 64, "height": 48, **camera})
         return list(world.frames(setup, 0, [np.ones(3, np.float32)] * 4))[-1]
@@ -205,7 +202,6 @@ def test_an_episode_that_cannot_be_repeated_has_no_frames():
 
 
 def test_the_checkup_tries_each_import_and_each_renderer(folder, monkeypatch):
-    pytest.importorskip("mujoco")
     monkeypatch.setenv("MUJOCO_GL", "no-such-driver")
     settings = GymnasiumWorld.Settings(imports=["counter_env", "absent_envs"], config_folder=folder)
     checks = {check.what: check for check in GymnasiumWorld.checkup(settings)}
