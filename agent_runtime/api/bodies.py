@@ -59,6 +59,8 @@ def _require_few(body: Any) -> None:
 class NewTask(Body, Task):
     """The keys of a task file. To prompt with a video or a latent, upload the task instead."""
 
+    model_config = Body.model_config  # Task's would defer the build, and FastAPI's schema then warns.
+
     world: Name | None = None  # type: ignore[assignment]
     prompt: Text | None = None  # type: ignore[assignment]
 

@@ -20,7 +20,8 @@ def why_unchanged(rounds: Sequence[RoundReport]) -> str:
         return "The optimizer left the latent as it was."
     return (
         f"The rewards all tie in {sum(report.episodes for report in rounds)} episodes, so there is nothing "
-        "to prefer. Try more episodes, another horizon or set-up, or a prompt that sometimes succeeds."
+        "to prefer. Try a larger --budget, another horizon or set-up, a prompt that sometimes succeeds, "
+        "or demonstrations."
     )
 
 

@@ -52,14 +52,6 @@ BEHAVIOURS: list[tuple[Figures, Script]] = [
 ]
 
 
-# The source, and the episodes of a round. The second makes for a shorter run than the default.
-ARMS = {
-    "demos": ("demos", None),
-    "reward-alike": ("reward", EPISODES_AGAINST_DEMOS),
-    "reward": ("reward", None),
-}
-
-
 class Elicit(RecordedBenchmark):
     """Tunes from scripted demonstrations where the reward has next to nothing to go on."""
 
@@ -67,17 +59,11 @@ class Elicit(RecordedBenchmark):
 
     class Settings(contracts.Settings):
         demonstrations: int = Field(default=20, ge=1, le=1000)
+        large_budget: int = Field(default=8000, ge=1000, description="Episodes, for the longest reward run.")
         seed: int = Field(default=0, ge=0)
 
     def measure(self, cells: CellCache) -> Findings:
-        inputs = self.settings.model_dump()
-        rows = [
-            cells.get(
-                arm, task, inputs, partial(self._measure, f"crafter.{task['name']}", script, *ARMS[arm])
-            )
-            for task, script in BEHAVIOURS
-            for arm in ARMS
-        ]
+        rows = [row for task, script in BEHAVIOURS for row in self._rows(cells, task, script)]
         lines = [
             [
                 row["task"].partition(".")[2],
@@ -89,14 +75,27 @@ class Elicit(RecordedBenchmark):
         ]
         return Findings({"rows": rows}, table(("Task", "Tuned from", "Before", "After", "Episodes"), lines))
 
-    def _measure(
-        self, task: str, script: Script, source: Any, episodes: int | None, runtime: Runtime, _: Path
-    ) -> Figures:
-        if source == "demos":
+    def _rows(self, cells: CellCache, task: Figures, script: Script) -> list[Figures]:
+        """From demonstrations, and from the reward with as many episodes, the default and a large budget."""
+
+        def tuned(arm: str, **request: Any) -> Figures:
+            measure = partial(self._measure, f"crafter.{task['name']}", script, request)
+            return cells.get(arm, task, self.settings.model_dump() | request, measure)
+
+        shown = tuned("demos", source="demos")
+        return [
+            shown,
+            tuned("reward-alike", rounds=len(shown["rounds"]), episodes=EPISODES_AGAINST_DEMOS),
+            tuned("reward"),
+            tuned("reward-large", budget=self.settings.large_budget),
+        ]
+
+    def _measure(self, task: str, script: Script, request: Figures, runtime: Runtime, _: Path) -> Figures:
+        if request.get("source") == "demos":
             shown = _successes(runtime, task, script, self.settings.seed)
             for observations, actions in itertools.islice(shown, self.settings.demonstrations):
                 runtime.demonstrations.add(task, observations, actions)
-        return asdict(runtime.tune(task, source=source, episodes=episodes, seed=self.settings.seed))
+        return asdict(runtime.tune(task, seed=self.settings.seed, **request))
 
 
 def _successes(

@@ -59,7 +59,8 @@ def test_labels_reports_each_count_and_error_rate(cli, write_yaml):
 
 @pytest.mark.slow
 def test_elicit_tunes_from_the_reward_and_from_demonstrations(cli):
-    rows = cli.json("bench", "elicit", "--set", "demonstrations=2")["rows"]
+    rows = cli.json("bench", "elicit", "--set", "demonstrations=2", "--set", "large_budget=1000")["rows"]
+    assert rows[0]["training_episodes"] == rows[1]["training_episodes"]
     assert [row["rounds"][0]["pairs"] for row in rows if row["source"] == "demos"] == [2 * 16] * 3
     assert "all tie" in rows[1]["reason"]
 

@@ -67,7 +67,7 @@ function standingRow(task, { backbone, active_version: active, untuned_score: un
   const missing = () => h("span.soft", Object.keys(task.reward).length ? "not measured" : "people judge it");
   const href = taskLink(task.task, task.skills.length > 1 && "skills", task.skills.length > 1 && backbone);
   return row([
-    h("div.name", h("a", { href }, task.task), " ", h("span.soft", backbone)),
+    h("div.name", h("a", { href }, breakable(task.task)), " ", h("span.soft", backbone)),
     scoreOf(untuned, task) || missing(),
     scoreOf(active ? now : untuned, task) || missing(),
     active ? chip(`version ${active}`, "active") : chip("untuned", ""),
@@ -75,5 +75,8 @@ function standingRow(task, { backbone, active_version: active, untuned_score: un
 }
 
 function promptTable(tasks) {
-  return table(["Task", "Prompt"], tasks.map((task) => row([h("a", { href: taskLink(task.task) }, task.task), promptOf(task)])));
+  return table(["Task", "Prompt"], tasks.map((task) => row([h("a", { href: taskLink(task.task) }, breakable(task.task)), promptOf(task)])));
 }
+
+/** A narrow screen may then wrap a name between its words, and not inside one. */
+const breakable = (name) => name.split(/(?<=[._])/).map((word) => [word, h("wbr")]);
