@@ -32,7 +32,7 @@ def headlines():
 @pytest.mark.parametrize("file", sorted(FOLDER.glob("*.jsonl")), ids=lambda file: file.stem)
 def test_the_manual_quotes_each_result_file(file):
     stamp = Results.read(file).stamp
-    assert stamp.benchmark == file.stem and stamp.commit and not stamp.dirty
+    assert stamp.benchmark == file.stem.removesuffix("-check") and stamp.commit and not stamp.dirty
     assert re.search(f"generated: results {file.stem} ", (ROOT / "docs/results.md").read_text())
 
 
