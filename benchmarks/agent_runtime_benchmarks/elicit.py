@@ -15,7 +15,6 @@ from agent_runtime import Runtime, contracts
 from agent_runtime.contracts import Findings
 from agent_runtime.formats.figures import score
 from agent_runtime.rollouts import starts
-from agent_runtime.tuning.preference_sources import EPISODES_AGAINST_DEMOS
 from agent_runtime_benchmarks.support.benchmark import RecordedBenchmark
 from agent_runtime_benchmarks.support.cells import CellCache
 from agent_runtime_benchmarks.support.results import Figures
@@ -85,7 +84,7 @@ class Elicit(RecordedBenchmark):
         shown = tuned("demos", source="demos")
         return [
             shown,
-            tuned("reward-alike", rounds=len(shown["rounds"]), episodes=EPISODES_AGAINST_DEMOS),
+            tuned("reward-alike", rounds=len(shown["rounds"]), episodes=shown["rounds"][0]["episodes"]),
             tuned("reward"),
             tuned("reward-large", budget=self.settings.large_budget),
         ]
