@@ -29,11 +29,15 @@ def headlines():
     return found | {f"{row['gain']:+.2f}" for row in figures_of("labels")["rows"]}
 
 
-@pytest.mark.parametrize("file", sorted(FOLDER.glob("*.jsonl")), ids=lambda file: file.stem)
+def name_of(file):
+    return str(file.relative_to(FOLDER).with_suffix(""))
+
+
+@pytest.mark.parametrize("file", sorted(FOLDER.rglob("*.jsonl")), ids=name_of)
 def test_the_manual_quotes_each_result_file(file):
     stamp = Results.read(file).stamp
-    assert stamp.benchmark == file.stem.removesuffix("-check") and stamp.commit and not stamp.dirty
-    assert re.search(f"generated: results {file.stem} ", (ROOT / "docs/results.md").read_text())
+    assert stamp.benchmark == file.stem and stamp.commit and not stamp.dirty
+    assert re.search(f"generated: results {name_of(file)} ", (ROOT / "docs/results.md").read_text())
 
 
 def test_headline_figures_are_those_of_the_result_files():
